@@ -1,0 +1,38 @@
+"""The types that every part of eigenframe shares: plain dataclasses on NumPy."""
+
+from eigenframe.contract.arrays import Array
+from eigenframe.contract.cloud import Cloud, as_cloud
+from eigenframe.contract.errors import (
+    DeadlineExceeded,
+    EigenframeError,
+    FileError,
+    InvalidInput,
+    MissingExtra,
+    ServerError,
+    TransportError,
+    Unavailable,
+    needs_extra,
+)
+from eigenframe.contract.options import AxesOptions, NormalsOptions
+from eigenframe.contract.results import Axes, CloudResult, Normals, Status
+
+__all__ = [
+    "Array",
+    "Axes",
+    "AxesOptions",
+    "Cloud",
+    "CloudResult",
+    "DeadlineExceeded",
+    "EigenframeError",
+    "FileError",
+    "InvalidInput",
+    "MissingExtra",
+    "Normals",
+    "NormalsOptions",
+    "ServerError",
+    "Status",
+    "TransportError",
+    "Unavailable",
+    "as_cloud",
+    "needs_extra",
+]

@@ -1,0 +1,131 @@
+"""A point cloud, and the conversion of everything that callers pass as one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from eigenframe.contract.arrays import Array, finite_array, real_array
+from eigenframe.contract.errors import InvalidInput
+from eigenframe.contract.pointcloud2 import decode_fields
+
+NANOSECONDS = 1_000_000_000
+NORMAL_FIELDS = ("normal_x", "normal_y", "normal_z")
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Every record of a scan, missing returns included, in its original order."""
+
+    points: Array
+    """(N, 3), float32 or float64."""
+    fields: Mapping[str, Array] = field(default_factory=dict)
+    """The other per-point values, each with N rows."""
+    _: KW_ONLY
+    viewpoint: Array | None = None
+    """Where the sensor was, if that is known."""
+    sensor_orientation: Array | None = None
+    """How the sensor was turned, as a quaternion x, y, z, w. Carried along, never applied."""
+    keep_zeros: bool = False
+    """Treat repeated (0, 0, 0) as real points, not as missing returns."""
+    height: int = 1
+    """Rows of an organised cloud."""
+    frame_id: str = ""
+    stamp: int = 0
+    """Nanoseconds."""
+    sequence: int = 0
+
+    def __post_init__(self) -> None:
+        points = real_array(self.points, "cloud")
+        if points.ndim != 2 or points.shape[1] != 3:
+            hint = "; pass points[:, :3]" if points.ndim == 2 and points.shape[1] > 3 else ""
+            empty = " (it is empty)" if points.size == 0 else hint
+            raise InvalidInput(f"cloud must have shape (N, 3), got {points.shape}{empty}")
+        fields = {name: np.asarray(values) for name, values in self.fields.items()}
+        for name, values in fields.items():
+            if values.shape[:1] != points.shape[:1]:
+                raise InvalidInput(
+                    f"field {name!r} has shape {values.shape}, but there are {len(points)} points"
+                )
+        if self.height < 1 or len(points) % self.height:
+            raise InvalidInput(f"height {self.height} does not divide {len(points)} points")
+        for name, bits in (("stamp", 63), ("sequence", 64)):
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and 0 <= int(value) < 2**bits):
+                raise InvalidInput(f"{name} must be an integer in [0, 2**{bits}), got {value!r}")
+        if not isinstance(self.frame_id, str):
+            raise InvalidInput(f"frame_id must be a string, got {self.frame_id!r}")
+        object.__setattr__(self, "points", points)
+        object.__setattr__(self, "fields", fields)
+        for name, size in (("viewpoint", 3), ("sensor_orientation", 4)):
+            if (vector := getattr(self, name)) is not None:
+                object.__setattr__(self, name, finite_array(vector, name, (size,)))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Array], **details: Any) -> Cloud:
+        """A cloud from named columns, among which x, y and z stand in either letter case."""
+        fields = dict(columns)
+        coordinates = []
+        for axis in "xyz":
+            values = fields.pop(axis if axis in fields else axis.upper(), None)
+            if values is None or values.ndim != 1:
+                raise InvalidInput(
+                    f"a cloud needs fields x, y and z, with one value a point; "
+                    f"{axis!r} is not such a field among {list(columns)}"
+                )
+            coordinates.append(values)
+        return cls(_side_by_side(*coordinates), fields, **details)
+
+    @classmethod
+    def from_pointcloud2(cls, message: Any, **details: Any) -> Cloud:
+        """Decode any object shaped like sensor_msgs/PointCloud2, from ROS 1, ROS 2 or the wire."""
+        header = getattr(message, "header", None)
+        stamp = getattr(header, "stamp", None)
+        seconds = getattr(stamp, "sec", getattr(stamp, "secs", 0))
+        nanoseconds = getattr(stamp, "nanosec", getattr(stamp, "nsecs", 0))
+        return cls.from_columns(
+            decode_fields(message),
+            height=max(int(message.height), 1),
+            frame_id=getattr(header, "frame_id", ""),
+            stamp=int(seconds) * NANOSECONDS + int(nanoseconds),
+            sequence=getattr(header, "seq", 0),
+            **details,
+        )
+
+
+def as_cloud(source: Any) -> Cloud:
+    """Accept a Cloud, an (N, 3) array, an Open3D cloud or mesh, or a PointCloud2."""
+    if isinstance(source, Cloud):
+        return source
+    if hasattr(source, "point_step"):
+        return Cloud.from_pointcloud2(source)
+    if hasattr(source, "vertices"):
+        return Cloud(source.vertices, keep_zeros=True)
+    if hasattr(source, "points"):
+        return Cloud(source.points)
+    for attribute in ("point", "vertex"):  # Open3D's tensor clouds and meshes.
+        if (tensors := getattr(source, attribute, None)) is not None:
+            points = tensors.positions.cpu().numpy() if "positions" in tensors else np.empty((0, 3))
+            return Cloud(points, keep_zeros=attribute == "vertex")
+    if isinstance(source, np.ndarray) and source.dtype.names:
+        return Cloud.from_columns({name: source[name].reshape(-1, *source.dtype[name].shape)
+                                   for name in source.dtype.names})  # fmt: skip
+    return Cloud(source)
+
+
+def _side_by_side(x: Array, y: Array, z: Array) -> Array:
+    """Three columns as one (N, 3) array: a view if they are neighbours in the same records."""
+    first, second, third = (column.__array_interface__["data"][0] for column in (x, y, z))
+    alike = x.dtype == y.dtype == z.dtype and x.strides == y.strides == z.strides
+    adjacent = second - first == third - second == x.itemsize
+    if alike and adjacent and x.base is not None and x.base is y.base is z.base:
+        return as_strided(x, (len(x), 3), (x.strides[0], x.itemsize), writeable=x.flags.writeable)
+    return np.stack((x, y, z), axis=1)

@@ -1,0 +1,1 @@
+"""The maths. No gRPC, files or printing."""

@@ -1,0 +1,1 @@
+"""Exact neighbourhood moments: a k-d tree, searched by packets of sixteen queries."""

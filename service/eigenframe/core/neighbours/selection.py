@@ -1,0 +1,104 @@
+"""Each lane's k smallest distances, kept in order by min and max alone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from eigenframe.contract import Array
+from eigenframe.core.jit import inline
+from eigenframe.core.simd.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    emit_maximum,
+    emit_minimum,
+    from_ordinals,
+    operation,
+    ordinals,
+    splat,
+)
+from eigenframe.core.simd.memory import load, store
+
+BATCH = 4
+"""Candidates merged at once. Larger batches need fewer comparisons but spill the registers."""
+
+
+@inline
+def reset_nearest(nearest: Array, limit: Lanes) -> None:
+    for index in range(0, nearest.size, LANES):
+        store(nearest, index, ordinals(limit))
+
+
+@inline
+def merge_batch(nearest: Array, distances: Array, first: int) -> None:
+    """Merge candidates first..first + BATCH into `nearest`, (k rounded up to BATCH, LANES)."""
+    at = first * LANES
+    a, b, c, d = _sorted(
+        (
+            ordinals(load(distances, at)),
+            ordinals(load(distances, at + LANES)),
+            ordinals(load(distances, at + 2 * LANES)),
+            ordinals(load(distances, at + 3 * LANES)),
+        )
+    )
+    for at in range(0, nearest.size, BATCH * LANES):
+        w, x = load(nearest, at), load(nearest, at + LANES)
+        y, z = load(nearest, at + 2 * LANES), load(nearest, at + 3 * LANES)
+        w, x, y, z, a, b, c, d = _merged((w, x, y, z, a, b, c, d))
+        store(nearest, at, w)
+        store(nearest, at + LANES, x)
+        store(nearest, at + 2 * LANES, y)
+        store(nearest, at + 3 * LANES, z)
+
+
+@inline
+def kth_distance(nearest: Array, k: int) -> Lanes:
+    return from_ordinals(load(nearest, (k - 1) * LANES))
+
+
+@inline
+def places_for_ties(nearest: Array, k: int) -> Lanes:
+    """How many of the k nearest lie at exactly the kth distance."""
+    kth, places = load(nearest, (k - 1) * LANES), splat(np.int32(0))
+    for index in range(0, k * LANES, LANES):
+        places += convert(load(nearest, index) == kth, np.int32)
+    return places
+
+
+def _merge_network(wires: list[int]) -> Iterator[tuple[int, int]]:
+    """Batcher's odd-even merge of two sorted halves."""
+    if len(wires) == 2:
+        yield wires[0], wires[1]
+        return
+    yield from _merge_network(wires[0::2])
+    yield from _merge_network(wires[1::2])
+    yield from zip(wires[1:-1:2], wires[2::2], strict=True)
+
+
+def _sort_network(wires: list[int]) -> Iterator[tuple[int, int]]:
+    if half := len(wires) // 2:
+        yield from _sort_network(wires[:half])
+        yield from _sort_network(wires[half:])
+        yield from _merge_network(wires)
+
+
+def _apply_network(network: Any, rows: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wires = [builder.extract_value(values[0], wire) for wire in range(rows.count)]
+        for low, high in network(list(range(rows.count))):
+            pair = wires[low], wires[high]
+            wires[low], wires[high] = emit_minimum(builder, *pair), emit_maximum(builder, *pair)
+        return context.make_tuple(builder, rows, wires)
+
+    return rows(rows), lower
+
+
+@operation
+def _sorted(_: Any, rows: Any) -> Any:
+    return _apply_network(_sort_network, rows)
+
+
+@operation
+def _merged(_: Any, rows: Any) -> Any:
+    return _apply_network(_merge_network, rows)

@@ -1,0 +1,125 @@
+"""The usable points of a cloud, laid out for the kernels. Missing returns are decided here."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, InvalidInput
+from eigenframe.core.jit import inline, kernel
+from eigenframe.core.simd.across import lane_numbers
+from eigenframe.core.simd.lanes import LANES, splat
+from eigenframe.core.simd.memory import load, peek, poke
+from eigenframe.core.simd.vectors import Vector, choose, converted, minus
+
+MAX_POINTS = 2**31 - 2 * LANES
+"""Row numbers are int32."""
+
+
+class Points(NamedTuple):
+    coordinates: Array
+    """(3, at least `padded`): x, y and z as rows, in the cloud's precision, then NaN."""
+    rows: Array
+    """(at least `padded`,) int32: where each point stands in the cloud."""
+    used: int
+    padded: int
+    """`used`, rounded up to whole lanes."""
+
+    @property
+    def rounding(self) -> float:
+        """The relative error with which the cloud's precision stores a coordinate."""
+        return 2.0**-24 if self.coordinates.itemsize == 4 else 2.0**-52
+
+
+def usable_points(cloud: Cloud) -> Points:
+    size = len(cloud)
+    if size == 0:
+        raise InvalidInput("cloud is empty: it has no points")
+    if size > MAX_POINTS:
+        raise InvalidInput(f"cloud has {size} points; the limit is {MAX_POINTS}")
+    capacity = whole_lanes(size)
+    coordinates = aligned_empty((3, capacity), cloud.points.dtype)
+    rows = aligned_empty((capacity,), np.dtype(np.int32))
+    used = _gather_kernel(coordinates.dtype)(cloud.points, bool(cloud.keep_zeros), coordinates, rows)
+    if used == 0:
+        raise InvalidInput(
+            f"all {size} points of the cloud are missing: each is non-finite or a repeated "
+            "(0, 0, 0), which keep_zeros would keep"
+        )
+    return Points(coordinates, rows, used, whole_lanes(used))
+
+
+def whole_lanes(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Like np.empty, starting on a cache line so that no load of lanes straddles two."""
+    size = dtype.itemsize
+    for length in shape:
+        size *= length
+    raw = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, _misalignment(raw))
+
+
+@kernel
+def _misalignment(raw: Array) -> int:
+    return -np.intp(raw.ctypes.data) & 63
+
+
+@inline
+def load_points(coordinates: Array, start: int) -> Vector:
+    return load(coordinates, (0, start)), load(coordinates, (1, start)), load(coordinates, (2, start))
+
+
+@inline
+def offsets_from(centre: Vector, coordinates: Array, start: int, stop: int) -> Vector:
+    """The next LANES points minus `centre`, in float64. Zero from `stop` on."""
+    offsets = minus(converted(load_points(coordinates, start), np.float64), centre)
+    zero = splat(0.0)
+    return choose(lane_numbers() < stop - start, offsets, (zero, zero, zero))
+
+
+@inline
+def point_at(coordinates: Array, index: int) -> Vector:
+    return (
+        np.float64(peek(coordinates, (0, index))),
+        np.float64(peek(coordinates, (1, index))),
+        np.float64(peek(coordinates, (2, index))),
+    )
+
+
+@cache
+def _gather_kernel(dtype: np.dtype[Any]) -> Callable[[Array, bool, Array, Array], int]:
+    """One compilation per precision, whether the input is strided, read-only or neither."""
+    scalar = numba.from_dtype(dtype)
+    anything = numba.types.Array(scalar, 2, "A", readonly=True, aligned=False)
+    return kernel(_gather, (anything, numba.boolean, scalar[:, ::1], numba.int32[::1]))
+
+
+def _gather(source: Array, keep_zeros: bool, coordinates: Array, rows: Array) -> int:
+    used = zeros = last_zero = 0
+    for row in range(len(source)):
+        x, y, z = source[row, 0], source[row, 1], source[row, 2]
+        _place(coordinates, rows, used, (x, y, z), row)
+        if x == 0 and y == 0 and z == 0 and not keep_zeros:
+            zeros += 1
+            last_zero = row
+        else:
+            used += (x - x) + (y - y) + (z - z) == 0
+    if zeros == 1:
+        _place(coordinates, rows, used, (0.0, 0.0, 0.0), last_zero)
+        used += 1
+    for padding in range(used, min(used + LANES, len(rows))):
+        _place(coordinates, rows, padding, (np.nan, np.nan, np.nan), 0)
+    return used
+
+
+@inline
+def _place(coordinates: Array, rows: Array, index: int, point: Vector, row: int) -> None:
+    poke(coordinates, (0, index), point[0])
+    poke(coordinates, (1, index), point[1])
+    poke(coordinates, (2, index), point[2])
+    poke(rows, index, row)

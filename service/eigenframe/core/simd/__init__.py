@@ -1,0 +1,1 @@
+"""Sixteen values at once for Numba kernels, lowered to LLVM's portable vectors."""

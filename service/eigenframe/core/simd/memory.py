@@ -1,0 +1,110 @@
+"""Moving lanes to and from C-contiguous arrays. Nothing here checks bounds.
+
+An index is a tuple with one entry per dimension, or an integer into the flattened array.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from eigenframe.core.simd.lanes import LANES, LanesType, operation, shuffle
+
+_WORDS = 8
+"""32-bit words that one instruction can permute on AVX2."""
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, index_kind = signature.args[:2]
+    if kind.layout != "C":
+        raise TypeError(f"lanes need a C-contiguous array, got {kind}")
+    array = context.make_array(kind)(context, builder, values[0])
+    if isinstance(index_kind, types.Integer):
+        return builder.gep(array.data, [context.cast(builder, values[1], index_kind, types.intp)])
+    parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
+    indices = [context.cast(builder, part, given, types.intp) for part, given in parts]
+    return cgutils.get_item_pointer(context, builder, kind, array, indices)
+
+
+def _store_vector(builder: Any, vector: Any, address: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+@operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """LANES consecutive elements, starting at `index`."""
+    kind = LanesType(array.dtype)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        pointer = context.get_value_type(kind).as_pointer()
+        return builder.load(builder.bitcast(address, pointer), align=1)
+
+    return kind(array, index), lower
+
+
+@operation
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        _store_vector(builder, values[2], _address(context, builder, signature, values))
+
+    return types.void(array, index, LanesType(array.dtype)), lower
+
+
+@operation
+def peek(_: Any, array: Any, index: Any) -> Any:
+    """One element, without the cost of supporting negative indices."""
+    return array.dtype(array, index), lambda context, builder, signature, values: builder.load(
+        _address(context, builder, signature, values)
+    )
+
+
+@operation
+def poke(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write one element, without the cost of supporting negative indices."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values))
+
+    return types.void(array, index, array.dtype), lower
+
+
+def _packing_table(builder: Any, group: int) -> Any:
+    """For each mask of `group` lanes, the order of words that brings its set lanes first."""
+    name = f"eigenframe_packing_{group}"
+    if name not in builder.module.globals:
+        unset = 1 - (np.arange(1 << group)[:, None] >> np.arange(group) & 1)
+        words = _WORDS // group
+        order = np.argsort(unset, kind="stable")[:, :, None] * words + np.arange(words)
+        row = ir.VectorType(ir.IntType(32), _WORDS)
+        rows = [ir.Constant(row, entry.ravel().tolist()) for entry in order]
+        cgutils.global_constant(builder, name, ir.Constant.literal_array(rows))
+    return builder.module.globals[name]
+
+
+@operation
+def store_packed(_: Any, array: Any, index: Any, lanes: Any, chosen: Any) -> Any:
+    """Store the lanes whose bits are set in `chosen`, in order and without gaps.
+
+    Up to LANES elements are overwritten. LLVM's compress-store is scalar before AVX-512, but
+    it turns this table-driven shuffle into one instruction per group.
+    """
+    group = _WORDS * 32 // array.dtype.bitwidth
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        table, number = _packing_table(builder, group), ir.IntType(64)
+        for first in range(0, LANES, group):
+            mask = builder.and_(builder.lshr(values[3], number(first)), number((1 << group) - 1))
+            order = builder.load(builder.gep(table, [number(0), mask]))
+            part = shuffle(builder, values[2], list(range(first, first + group)))
+            words = packed = builder.bitcast(part, order.type)
+            for word in map(ir.IntType(32), range(_WORDS)):
+                source = builder.extract_element(words, builder.extract_element(order, word))
+                packed = builder.insert_element(packed, source, word)
+            _store_vector(builder, packed, address)
+            address = builder.gep(address, [builder.ctpop(mask)])
+
+    return types.void(array, index, LanesType(array.dtype), types.int64), lower

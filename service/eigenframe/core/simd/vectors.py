@@ -1,0 +1,73 @@
+"""Three-vectors as tuples, whose components are numbers or lanes alike."""
+
+from typing import Any, TypeAlias
+
+from eigenframe.core.jit import inline
+from eigenframe.core.simd.across import total
+from eigenframe.core.simd.lanes import Lanes, convert, fma, magnitude, sqrt, where
+
+Vector: TypeAlias = tuple[Any, Any, Any]
+
+
+@inline
+def dot(a: Vector, b: Vector) -> Any:
+    return fma(a[2], b[2], fma(a[1], b[1], a[0] * b[0]))
+
+
+@inline
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def scaled(a: Vector, factor: Any) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inline
+def blend(a: Vector, a_factor: Any, b: Vector, b_factor: Any) -> Vector:
+    return (
+        fma(a[0], a_factor, b[0] * b_factor),
+        fma(a[1], a_factor, b[1] * b_factor),
+        fma(a[2], a_factor, b[2] * b_factor),
+    )
+
+
+@inline
+def unit(a: Vector) -> Vector:
+    return scaled(a, 1.0 / sqrt(dot(a, a)))
+
+
+@inline
+def magnitudes(a: Vector) -> Vector:
+    return magnitude(a[0]), magnitude(a[1]), magnitude(a[2])
+
+
+@inline
+def choose(mask: Lanes, chosen: Vector, other: Vector) -> Vector:
+    return (
+        where(mask, chosen[0], other[0]),
+        where(mask, chosen[1], other[1]),
+        where(mask, chosen[2], other[2]),
+    )
+
+
+@inline
+def converted(a: Vector, scalar: Any) -> Vector:
+    return convert(a[0], scalar), convert(a[1], scalar), convert(a[2], scalar)
+
+
+@inline
+def totals(a: Vector) -> Vector:
+    """Each component summed across the lanes."""
+    return total(a[0]), total(a[1]), total(a[2])

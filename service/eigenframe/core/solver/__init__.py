@@ -1,0 +1,1 @@
+"""The one solver: mergeable moments in, ordered variances and components out."""

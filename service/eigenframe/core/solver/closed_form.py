@@ -1,0 +1,126 @@
+"""The eigen-decomposition of sixteen symmetric 3x3 matrices at once, with no branch.
+
+The eigenvalue furthest from the other two is always well conditioned. Its vector comes first;
+the other two are then a 2x2 problem, so near-ties cost no accuracy.
+"""
+
+from typing import TypeAlias
+
+from eigenframe.core.jit import inline
+from eigenframe.core.simd.lanes import (
+    Lanes,
+    copysign,
+    fma,
+    magnitude,
+    maximum,
+    minimum,
+    sqrt,
+    where,
+)
+from eigenframe.core.simd.vectors import Vector, blend, choose, dot, magnitudes, scaled, unit
+from eigenframe.core.solver.moments import Symmetric
+
+Basis: TypeAlias = tuple[Vector, Vector, Vector]
+
+RESOLUTION = 1e-14
+"""The share of the largest eigenvalue under which float64 arithmetic leaves only noise."""
+ROUNDING_CAP = 1e-6
+"""The share above which an eigenvalue is kept, however coarsely the input was stored."""
+
+
+@inline
+def decompose_3x3(scatter: Symmetric, count: Lanes, error: Vector) -> tuple[Vector, Basis]:
+    """Descending eigenvalues and their unit vectors, of any sign.
+
+    `error` bounds the rounding of each stored coordinate. An eigenvalue that it explains is 0.
+    """
+    trace = scatter[0][0] + scatter[0][1] + scatter[0][2]
+    trace = where(trace > 1e-300, trace, 0.0)
+    inverse = 1.0 / maximum(trace, 1e-300)
+    matrix = scaled(scatter[0], inverse), scaled(scatter[1], inverse)
+    lone, lone_is_largest = _lone_eigenvector(matrix)
+    high, low, high_axis, low_axis = _decompose_across(matrix, lone)
+    lone_value = 1.0 - high - low
+    shares = choose(lone_is_largest, (lone_value, high, low), (high, low, lone_value))
+    axes = (
+        choose(lone_is_largest, lone, high_axis),
+        choose(lone_is_largest, high_axis, low_axis),
+        choose(lone_is_largest, low_axis, lone),
+    )
+    first, second, third = scaled(shares, trace)
+    second = _above_noise(minimum(second, first), axes[1], first, count, error)
+    third = _above_noise(minimum(third, second), axes[2], first, count, error)
+    return (first, second, third), axes
+
+
+@inline
+def largest_entry_positive(axis: Vector) -> Vector:
+    """The sign rule of the solver. Entries equal to within rounding go to the first."""
+    x, y, z = magnitudes(axis)
+    leading = where(y * (1 + 1e-6) >= z, axis[1], axis[2])
+    leading = where(x * (1 + 1e-6) >= maximum(y, z), axis[0], leading)
+    return scaled(axis, copysign(1.0, leading))
+
+
+@inline
+def _above_noise(value: Lanes, axis: Vector, top: Lanes, count: Lanes, error: Vector) -> Lanes:
+    along = dot(magnitudes(axis), error)
+    floor = maximum(minimum(count * along * along, ROUNDING_CAP * top), RESOLUTION * top)
+    return where(value > floor, value, 0.0)
+
+
+@inline
+def _lone_eigenvector(matrix: Symmetric) -> tuple[Vector, Lanes]:
+    """For a matrix of trace 1: the vector, and whether its eigenvalue is the largest."""
+    (xx, yy, zz), off = matrix
+    diagonal = xx - 1 / 3, yy - 1 / 3, zz - 1 / 3
+    spread = (dot(diagonal, diagonal) + 2.0 * dot(off, off)) * (1 / 6)
+    isotropic = spread < RESOLUTION**2
+    inverse = where(isotropic, 0.0, 1.0 / sqrt(spread))
+    xx, yy, zz = scaled(diagonal, inverse)
+    xy, xz, yz = scaled(off, inverse)
+    xx, yy, zz = where(isotropic, 2.0, xx), where(isotropic, -1.0, yy), where(isotropic, -1.0, zz)
+    determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
+    value = copysign(_outer_root(magnitude(determinant)), determinant)
+    xx, yy, zz = xx - value, yy - value, zz - value
+    # Each column of the adjugate is a multiple of the vector. The largest is the most accurate.
+    a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
+    ab, ac, bc = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
+    column = choose(a >= maximum(b, c), (a, ab, ac), choose(b >= c, (ab, b, bc), (ac, bc, c)))
+    return unit(column), value > 0.0
+
+
+@inline
+def _outer_root(constant: Lanes) -> Lanes:
+    """The root of t^3 - 3t = constant in [sqrt 3, 2]: a fitted cubic, then two Newton steps."""
+    half = 0.5 * constant
+    root = fma(fma(fma(0.01889, half, -0.08177), half, 0.33082), half, 1.73212)
+    for _ in range(2):
+        square = root * root
+        root = fma(2.0 * root, square, constant) / fma(3.0, square, -3.0)
+    return root
+
+
+@inline
+def _decompose_across(matrix: Symmetric, lone: Vector) -> tuple[Lanes, Lanes, Vector, Vector]:
+    """The larger and smaller eigenvalue, and their vectors, in the plane normal to `lone`."""
+    x, y, z = lone
+    sign = copysign(1.0, z)
+    scale = -1.0 / (sign + z)
+    u = 1.0 + sign * x * x * scale, sign * x * y * scale, -1.0 * sign * x
+    v = x * y * scale, sign + y * y * scale, -1.0 * y
+    mapped = _times(matrix, u)
+    uu, uv, vv = dot(u, mapped), dot(v, mapped), dot(v, _times(matrix, v))
+    middle, half_gap = 0.5 * (uu + vv), 0.5 * (uu - vv)
+    radius = sqrt(fma(half_gap, half_gap, uv * uv))
+    major = maximum(radius + magnitude(half_gap), 1e-150)
+    along_u, along_v = where(half_gap >= 0.0, major, uv), where(half_gap >= 0.0, uv, major)
+    inverse = 1.0 / sqrt(fma(major, major, uv * uv))
+    cosine, sine = along_u * inverse, along_v * inverse
+    return middle + radius, middle - radius, blend(u, cosine, v, sine), blend(v, cosine, u, -1.0 * sine)
+
+
+@inline
+def _times(matrix: Symmetric, vector: Vector) -> Vector:
+    (xx, yy, zz), (xy, xz, yz) = matrix
+    return dot((xx, xy, xz), vector), dot((xy, yy, yz), vector), dot((xz, yz, zz), vector)

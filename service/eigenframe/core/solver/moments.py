@@ -1,0 +1,81 @@
+"""Count, mean and centred scatter: all that PCA needs to know of a set of samples."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from eigenframe.contract import Array
+from eigenframe.core.jit import inline, kernel
+from eigenframe.core.points import Points, offsets_from, point_at
+from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.simd.across import total
+from eigenframe.core.simd.lanes import LANES, fma, splat
+from eigenframe.core.simd.vectors import Vector, plus, scaled, totals
+
+Symmetric: TypeAlias = tuple[Vector, Vector]
+"""A symmetric 3x3 matrix in a kernel: (xx, yy, zz), (xy, xz, yz)."""
+
+PACKED_SIZE = 10
+"""3D moments as one row: count, mean, then the scatter as in `Symmetric`."""
+CHUNK_POINTS = 65536
+_UNPACK = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
+
+
+class Moments(NamedTuple):
+    """Of one set of d-dimensional samples, or of a batch of sets along leading axes."""
+
+    size: Array
+    """(...,) the number of samples."""
+    mean: Array
+    """(..., d)"""
+    scatter: Array
+    """(..., d, d) the sum of the centred samples' outer products."""
+
+
+def merge(parts: Moments) -> Moments:
+    """The moments of the union of the sets along the first axis."""
+    if len(parts.size) == 1:
+        return Moments(parts.size[0], parts.mean[0], parts.scatter[0])
+    size, weights = parts.size.sum(axis=0), parts.size[..., None]
+    # Relative to one of the means, so that a large common offset never enters a sum.
+    shifts = parts.mean - parts.mean[np.argmax(parts.size.reshape(len(weights), -1).sum(axis=1))]
+    shift = (weights * shifts).sum(axis=0) / np.maximum(size, 1)[..., None]
+    apart = shifts - shift
+    between = np.einsum("p...i,p...j->...ij", weights * apart, apart)
+    return Moments(size, parts.mean[0] - apart[0], parts.scatter.sum(axis=0) + between)
+
+
+def moments_of_points(points: Points) -> Moments:
+    chunks = spans(points.used, CHUNK_POINTS)
+    packed = np.empty((len(chunks), PACKED_SIZE))
+    parallel_map(lambda i: pack_moments(points.coordinates, *chunks[i], packed[i]), range(len(chunks)))
+    return merge(Moments(packed[:, 0], packed[:, 1:4], packed[:, _UNPACK]))
+
+
+@kernel
+def pack_moments(coordinates: Array, start: int, stop: int, packed: Array) -> None:
+    """The moments of points start..stop, by two passes so that every product is centred."""
+    zero = splat(0.0)
+    zeros, anchor = (zero, zero, zero), point_at(coordinates, start)
+    first, second = zeros, (zeros, zeros)
+    for index in range(start, stop, LANES):
+        first = plus(first, offsets_from(anchor, coordinates, index, stop))
+    mean = plus(anchor, scaled(totals(first), 1 / (stop - start)))
+    for index in range(start, stop, LANES):
+        offset = offsets_from(mean, coordinates, index, stop)
+        second = add_outer(second, offset, offset)
+    packed[0] = stop - start
+    packed[1], packed[2], packed[3] = mean
+    packed[4], packed[5], packed[6] = totals(second[0])
+    packed[7], packed[8], packed[9] = totals(second[1])
+
+
+@inline
+def add_outer(matrix: Symmetric, a: Vector, b: Vector) -> Symmetric:
+    """`matrix` plus the outer product of two parallel vectors."""
+    (xx, yy, zz), (xy, xz, yz) = matrix
+    return (
+        (fma(a[0], b[0], xx), fma(a[1], b[1], yy), fma(a[2], b[2], zz)),
+        (fma(a[0], b[1], xy), fma(a[0], b[2], xz), fma(a[1], b[2], yz)),
+    )
