@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
+from eigenframe.core.neighbours.candidates import distances_to, position_of
 from eigenframe.core.simd.lanes import (
     LANES,
     Lanes,
@@ -19,6 +20,7 @@ from eigenframe.core.simd.lanes import (
     splat,
 )
 from eigenframe.core.simd.memory import load, store
+from eigenframe.core.simd.vectors import Vector
 
 BATCH = 4
 """Candidates merged at once. Larger batches need fewer comparisons but spill the registers."""
@@ -31,15 +33,14 @@ def reset_nearest(nearest: Array, limit: Lanes) -> None:
 
 
 @inline
-def merge_batch(nearest: Array, distances: Array, first: int) -> None:
+def merge_batch(nearest: Array, candidates: Array, first: int, queries: Vector) -> None:
     """Merge candidates first..first + BATCH into `nearest`, (k rounded up to BATCH, LANES)."""
-    at = first * LANES
     a, b, c, d = _sorted(
         (
-            ordinals(load(distances, at)),
-            ordinals(load(distances, at + LANES)),
-            ordinals(load(distances, at + 2 * LANES)),
-            ordinals(load(distances, at + 3 * LANES)),
+            ordinals(distances_to(position_of(candidates, first), queries)),
+            ordinals(distances_to(position_of(candidates, first + 1), queries)),
+            ordinals(distances_to(position_of(candidates, first + 2), queries)),
+            ordinals(distances_to(position_of(candidates, first + 3), queries)),
         )
     )
     for at in range(0, nearest.size, BATCH * LANES):

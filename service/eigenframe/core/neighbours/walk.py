@@ -14,7 +14,7 @@ from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.simd.across import lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, ordinals, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import Vector, converted, dot, minus, plus, scaled
+from eigenframe.core.simd.vectors import Vector, converted, dot, load_rows, minus, plus, scaled, store_rows
 
 Box = tuple[Vector, Vector]
 """Lowest and highest corner."""
@@ -68,13 +68,13 @@ def reach(box: Box, queries: Vector) -> Lanes:
 @inline
 def open_group(walk: Walk, tree: Tree, level: int, group: int, origin: Vector, packet: Box) -> None:
     at = (peek(tree.first_groups, level) + group) * 6 * LANES
-    low = converted(minus(_rows(tree.boxes, at), origin), np.float32)
-    high = converted(minus(_rows(tree.boxes, at + 3 * LANES), origin), np.float32)
+    low = converted(minus(load_rows(tree.boxes, at), origin), np.float32)
+    high = converted(minus(load_rows(tree.boxes, at + 3 * LANES), origin), np.float32)
     store_rows(walk.corners, level * 6 * LANES, low)
     store_rows(walk.corners, (level * 6 + 3) * LANES, high)
     store(walk.gaps, level * LANES, gap((low, high), packet))
     centre = scaled(plus(packet[0], packet[1]), np.float32(0.5))
-    order = ordinals(gap((low, high), (centre, centre))) & (_VISITED - 2 * LANES + 1 | LANES)
+    order = ordinals(gap((low, high), (centre, centre))) & -LANES
     store(walk.order, level * LANES, order | lane_numbers())
 
 
@@ -95,15 +95,3 @@ def box_at(walk: Walk, level: int, slot: int) -> Box:
         (peek(corners, at), peek(corners, at + LANES), peek(corners, at + 2 * LANES)),
         (peek(corners, at + 3 * LANES), peek(corners, at + 4 * LANES), peek(corners, at + 5 * LANES)),
     )
-
-
-@inline
-def _rows(array: Array, at: int) -> Vector:
-    return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES)
-
-
-@inline
-def store_rows(array: Array, at: int, rows: Vector) -> None:
-    store(array, at, rows[0])
-    store(array, at + LANES, rows[1])
-    store(array, at + 2 * LANES, rows[2])

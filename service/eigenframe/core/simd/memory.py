@@ -84,12 +84,25 @@ def _packing_table(builder: Any, group: int) -> Any:
     return builder.module.globals[name]
 
 
+def _permute(context: Any, builder: Any, words: Any, order: Any) -> Any:
+    _, _, features = context.codegen().magic_tuple()
+    if "+avx2" in features.split(","):  # LLVM does not find this instruction by itself.
+        kind = ir.FunctionType(words.type, [words.type, order.type])
+        permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd")
+        return builder.call(permute, [words, order])
+    permuted = words
+    for word in map(ir.IntType(32), range(_WORDS)):
+        source = builder.extract_element(words, builder.extract_element(order, word))
+        permuted = builder.insert_element(permuted, source, word)
+    return permuted
+
+
 @operation
 def store_packed(_: Any, array: Any, index: Any, lanes: Any, chosen: Any) -> Any:
     """Store the lanes whose bits are set in `chosen`, in order and without gaps.
 
-    Up to LANES elements are overwritten. LLVM's compress-store is scalar before AVX-512, but
-    it turns this table-driven shuffle into one instruction per group.
+    Up to LANES elements are overwritten. LLVM's compress-store is scalar before AVX-512, so
+    this shuffles by a table instead.
     """
     group = _WORDS * 32 // array.dtype.bitwidth
 
@@ -100,10 +113,7 @@ def store_packed(_: Any, array: Any, index: Any, lanes: Any, chosen: Any) -> Any
             mask = builder.and_(builder.lshr(values[3], number(first)), number((1 << group) - 1))
             order = builder.load(builder.gep(table, [number(0), mask]))
             part = shuffle(builder, values[2], list(range(first, first + group)))
-            words = packed = builder.bitcast(part, order.type)
-            for word in map(ir.IntType(32), range(_WORDS)):
-                source = builder.extract_element(words, builder.extract_element(order, word))
-                packed = builder.insert_element(packed, source, word)
+            packed = _permute(context, builder, builder.bitcast(part, order.type), order)
             _store_vector(builder, packed, address)
             address = builder.gep(address, [builder.ctpop(mask)])
 

@@ -2,9 +2,11 @@
 
 from typing import Any, TypeAlias
 
+from eigenframe.contract import Array
 from eigenframe.core.jit import inline
 from eigenframe.core.simd.across import total
-from eigenframe.core.simd.lanes import Lanes, convert, fma, magnitude, sqrt, where
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, magnitude, sqrt, where
+from eigenframe.core.simd.memory import load, store
 
 Vector: TypeAlias = tuple[Any, Any, Any]
 
@@ -71,3 +73,16 @@ def converted(a: Vector, scalar: Any) -> Vector:
 def totals(a: Vector) -> Vector:
     """Each component summed across the lanes."""
     return total(a[0]), total(a[1]), total(a[2])
+
+
+@inline
+def load_rows(array: Array, at: int) -> Vector:
+    """Three consecutive rows of LANES values."""
+    return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES)
+
+
+@inline
+def store_rows(array: Array, at: int, rows: Vector) -> None:
+    store(array, at, rows[0])
+    store(array, at + LANES, rows[1])
+    store(array, at + 2 * LANES, rows[2])
