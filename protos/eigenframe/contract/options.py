@@ -64,6 +64,8 @@ class NormalsOptions:
                 object.__setattr__(self, name, finite_array(vector, name, (3,)))
                 if self.orient not in ("auto", name):
                     raise InvalidInput(f"{name} has no effect with orient={self.orient!r}")
+        if self.up is not None and self.viewpoint is not None:
+            raise InvalidInput("give viewpoint or up, not both")
         if self.up is not None and not self.up.any():
             raise InvalidInput("up must be a direction, got (0, 0, 0)")
         if not isinstance(self.outputs, list | tuple | set):

@@ -38,7 +38,9 @@ def kernel(function: Function, signature: Any = None) -> Function:
 
 def inline(function: Function) -> Function:
     """A piece of a kernel, merged into each caller."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def routine(function: Function) -> Function:

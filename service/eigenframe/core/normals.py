@@ -48,11 +48,13 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
     if points.used < size:
         for output, absent in zip(outputs, (np.nan, Status.MISSING, np.nan), strict=True):
             output.fill(absent)
+
+    def fit(span: tuple[int, int]) -> None:
+        staging = np.empty(5 * LANES, np.float32)
+        _fit_leaves(tree, *span, wanted, facing, new_workspace(wanted.k), outputs, staging)
+
     piece = points.padded // (12 * thread_count() * LANES) * LANES
-    parallel_map(
-        lambda span: _fit_leaves(tree, *span, wanted, facing, new_workspace(wanted.k), outputs, np.empty(5 * LANES, np.float32)),
-        spans(points.used, min(max(piece, _PIECE_POINTS[0]), _PIECE_POINTS[1])),
-    )
+    parallel_map(fit, spans(points.used, min(max(piece, _PIECE_POINTS[0]), _PIECE_POINTS[1])))
     return Normals(
         count=points.used,
         missing=size - points.used,
@@ -79,7 +81,9 @@ def _fit_leaves(
         points = load_points(tree.coordinates, first)
         pending, precise = bits(lane_numbers() < stop - first), False
         while pending:
-            settled, count, values, axes = fit_packet(tree, first, points, pending, precise, wanted, space)
+            settled, count, values, axes = fit_packet(
+                tree, first, points, pending, precise, wanted, space
+            )
             _stage(staging, count, values, face(axes[2], converted(points, np.float64), facing))
             _write(outputs, staging, tree.rows, first, settled)
             pending, precise = pending ^ settled, True
@@ -96,7 +100,11 @@ def _stage(staging: Array, count: Lanes, values: Vector, normal: Vector) -> None
     store(staging, 0, x)
     store(staging, LANES, y)
     store(staging, 2 * LANES, z)
-    store(staging, 3 * LANES, convert(defined * values[2] / (values[0] + values[1] + values[2]), np.float32))
+    store(
+        staging,
+        3 * LANES,
+        convert(defined * values[2] / (values[0] + values[1] + values[2]), np.float32),
+    )
     store(staging, 4 * LANES, convert(status, np.float32))
 
 

@@ -42,7 +42,9 @@ def usable_points(cloud: Cloud) -> Points:
     capacity = whole_lanes(size)
     coordinates = aligned_empty((3, capacity), cloud.points.dtype)
     rows = aligned_empty((capacity,), np.dtype(np.int32))
-    used = _gather_kernel(coordinates.dtype)(cloud.points, bool(cloud.keep_zeros), coordinates, rows)
+    used = _gather_kernel(coordinates.dtype)(
+        cloud.points, bool(cloud.keep_zeros), coordinates, rows
+    )
     if used == 0:
         raise InvalidInput(
             f"all {size} points of the cloud are missing: each is non-finite or a repeated "
@@ -71,7 +73,11 @@ def _misalignment(raw: Array) -> int:
 
 @inline
 def load_points(coordinates: Array, start: int) -> Vector:
-    return load(coordinates, (0, start)), load(coordinates, (1, start)), load(coordinates, (2, start))
+    return (
+        load(coordinates, (0, start)),
+        load(coordinates, (1, start)),
+        load(coordinates, (2, start)),
+    )
 
 
 @inline

@@ -26,7 +26,13 @@ def value_range(values: Array, start: int, stop: int) -> tuple[Any, Any]:
 
 @inline
 def split_run(
-    coordinates: Array, rows: Array, start: int, middle: int, stop: int, spare: Array, spare_rows: Array
+    coordinates: Array,
+    rows: Array,
+    start: int,
+    middle: int,
+    stop: int,
+    spare: Array,
+    spare_rows: Array,
 ) -> None:
     """Reorder start..stop so that, along its widest axis, the lowest points precede `middle`."""
     axis, (low, high) = 0, value_range(coordinates[0], start, stop)

@@ -50,7 +50,16 @@ def new_workspace(k: int) -> Workspace:
     # its limit drops to them. Twice that for every lane makes room rarely and always enough.
     capacity = 2 * LANES * (2 * k + BATCH + LANES) if k else _BALL_CAPACITY
     rows = -(-k // BATCH) * BATCH
-    sizes = [6 * MAX_LEVELS, MAX_LEVELS, MAX_LEVELS, 3 * capacity // LANES, 4, rows, 3 * BLOCK, 2 * SUM_ROWS]
+    sizes = [
+        6 * MAX_LEVELS,
+        MAX_LEVELS,
+        MAX_LEVELS,
+        3 * capacity // LANES,
+        4,
+        rows,
+        3 * BLOCK,
+        2 * SUM_ROWS,
+    ]
     memory = aligned_empty((sum(sizes) * LANES,), np.dtype(np.float32))
     parts, start = [], 0
     for size in sizes:
@@ -69,7 +78,13 @@ def new_workspace(k: int) -> Workspace:
 
 @inline
 def sum_neighbours(
-    tree: Tree, points: Vector, origin: Vector, k: int, limit: Lanes, precise: bool, space: Workspace
+    tree: Tree,
+    points: Vector,
+    origin: Vector,
+    k: int,
+    limit: Lanes,
+    precise: bool,
+    space: Workspace,
 ) -> Lanes:
     """Fill `space.sums` over each lane's k nearest under its squared `limit`; all if k is 0.
 
@@ -112,7 +127,16 @@ def sum_neighbours(
             if count > room:
                 count = ranked = drop_outgrown(candidates, count, queries, limit)
         elif count > room:
-            add_candidates(space.sums, space.offsets, candidates, count, queries, limit, splat(np.int32(0)), precise)
+            add_candidates(
+                space.sums,
+                space.offsets,
+                candidates,
+                count,
+                queries,
+                limit,
+                splat(np.int32(0)),
+                precise,
+            )
             count = 0
     ties = splat(np.int32(0))
     if k:

@@ -12,7 +12,16 @@ from eigenframe.core.jit import inline, routine
 from eigenframe.core.neighbours.candidates import distances_to, position_of
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, ordinals, splat
 from eigenframe.core.simd.memory import load, store
-from eigenframe.core.simd.vectors import Vector, choose, converted, load_rows, minus, plus, scaled, store_rows
+from eigenframe.core.simd.vectors import (
+    Vector,
+    choose,
+    converted,
+    load_rows,
+    minus,
+    plus,
+    scaled,
+    store_rows,
+)
 from eigenframe.core.solver.moments import Symmetric, add_outer
 
 SUM_ROWS = 10

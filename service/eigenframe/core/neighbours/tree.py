@@ -50,7 +50,9 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
         room = max(stop - middle, min(middle - start, (stop - start) // 2)) + 2 * LANES
         spare, spare_rows = np.empty((3, room), boxes.dtype), np.empty(room, np.int32)
         pending = np.empty(64, np.int64)
-        _divide(points.coordinates, points.rows, boxes, start, stop, whole, spare, spare_rows, pending)
+        _divide(
+            points.coordinates, points.rows, boxes, start, stop, whole, spare, spare_rows, pending
+        )
         return [(start, middle), (middle, stop)]
 
     # Split on the way down until every thread has a few runs. The order is the same either way.
@@ -64,7 +66,9 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
 
     upper_groups = len(boxes) - first_groups[1] if with_moments and len(first_groups) > 1 else 0
     moments = np.empty((upper_groups * LANES, PACKED_SIZE))
-    tree = Tree(points.coordinates, points.rows, boxes, np.array(first_groups), moments, points.used)
+    tree = Tree(
+        points.coordinates, points.rows, boxes, np.array(first_groups), moments, points.used
+    )
     _finish_upper_levels(tree)
     return tree
 

@@ -14,7 +14,16 @@ from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.simd.across import lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, ordinals, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import Vector, converted, dot, load_rows, minus, plus, scaled, store_rows
+from eigenframe.core.simd.vectors import (
+    Vector,
+    converted,
+    dot,
+    load_rows,
+    minus,
+    plus,
+    scaled,
+    store_rows,
+)
 
 Box = tuple[Vector, Vector]
 """Lowest and highest corner."""
@@ -93,5 +102,9 @@ def box_at(walk: Walk, level: int, slot: int) -> Box:
     corners, at = walk.corners, level * 6 * LANES + slot
     return (
         (peek(corners, at), peek(corners, at + LANES), peek(corners, at + 2 * LANES)),
-        (peek(corners, at + 3 * LANES), peek(corners, at + 4 * LANES), peek(corners, at + 5 * LANES)),
+        (
+            peek(corners, at + 3 * LANES),
+            peek(corners, at + 4 * LANES),
+            peek(corners, at + 5 * LANES),
+        ),
     )

@@ -98,9 +98,13 @@ def _define_operator(function: Any, emit: Emit, result: Any = None) -> None:
         lower_builtin(function, *operands)(_lowering(emit))
 
 
+def _holds_integers(value: Any) -> bool:
+    return isinstance(getattr(value.type, "element", value.type), ir.IntType)
+
+
 def _comparison(symbol: str) -> Emit:
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        if isinstance(left.type.element, ir.IntType):
+        if _holds_integers(left):
             return builder.icmp_signed(symbol, left, right)
         return builder.fcmp_ordered(symbol, left, right)
 
@@ -109,8 +113,7 @@ def _comparison(symbol: str) -> Emit:
 
 def _arithmetic(on_floats: Emit, on_integers: Emit) -> Emit:
     def emit(builder: Any, left: Any, right: Any) -> Any:
-        integers = isinstance(left.type.element, ir.IntType)
-        return (on_integers if integers else on_floats)(builder, left, right)
+        return (on_integers if _holds_integers(left) else on_floats)(builder, left, right)
 
     return emit
 

@@ -86,3 +86,13 @@ def store_rows(array: Array, at: int, rows: Vector) -> None:
     store(array, at, rows[0])
     store(array, at + LANES, rows[1])
     store(array, at + 2 * LANES, rows[2])
+
+
+@inline
+def row(matrix: Array, index: int) -> Vector:
+    return matrix[index, 0], matrix[index, 1], matrix[index, 2]
+
+
+@inline
+def set_row(matrix: Array, index: int, vector: Vector) -> None:
+    matrix[index, 0], matrix[index, 1], matrix[index, 2] = vector

@@ -26,6 +26,8 @@ RESOLUTION = 1e-14
 """The share of the largest eigenvalue under which float64 arithmetic leaves only noise."""
 ROUNDING_CAP = 1e-6
 """The share above which an eigenvalue is kept, however coarsely the input was stored."""
+SIGN_TIE = 1 + 1e-6
+"""Entries within this factor of each other are equally large, and the first one decides."""
 
 
 @inline
@@ -55,10 +57,10 @@ def decompose_3x3(scatter: Symmetric, count: Lanes, error: Vector) -> tuple[Vect
 
 @inline
 def largest_entry_positive(axis: Vector) -> Vector:
-    """The sign rule of the solver. Entries equal to within rounding go to the first."""
+    """The sign rule of the solver."""
     x, y, z = magnitudes(axis)
-    leading = where(y * (1 + 1e-6) >= z, axis[1], axis[2])
-    leading = where(x * (1 + 1e-6) >= maximum(y, z), axis[0], leading)
+    leading = where(y * SIGN_TIE >= z, axis[1], axis[2])
+    leading = where(x * SIGN_TIE >= maximum(y, z), axis[0], leading)
     return scaled(axis, copysign(1.0, leading))
 
 
@@ -117,7 +119,12 @@ def _decompose_across(matrix: Symmetric, lone: Vector) -> tuple[Lanes, Lanes, Ve
     along_u, along_v = where(half_gap >= 0.0, major, uv), where(half_gap >= 0.0, uv, major)
     inverse = 1.0 / sqrt(fma(major, major, uv * uv))
     cosine, sine = along_u * inverse, along_v * inverse
-    return middle + radius, middle - radius, blend(u, cosine, v, sine), blend(v, cosine, u, -1.0 * sine)
+    return (
+        middle + radius,
+        middle - radius,
+        blend(u, cosine, v, sine),
+        blend(v, cosine, u, -1.0 * sine),
+    )
 
 
 @inline

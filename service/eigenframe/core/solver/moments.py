@@ -1,6 +1,5 @@
 """Count, mean and centred scatter: all that PCA needs to know of a set of samples."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,7 +8,6 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.points import Points, offsets_from, point_at
 from eigenframe.core.pool import parallel_map, spans
-from eigenframe.core.simd.across import total
 from eigenframe.core.simd.lanes import LANES, fma, splat
 from eigenframe.core.simd.vectors import Vector, plus, scaled, totals
 
@@ -33,23 +31,35 @@ class Moments(NamedTuple):
     """(..., d, d) the sum of the centred samples' outer products."""
 
 
+@np.errstate(over="ignore", invalid="ignore")  # The solver refuses what overflows.
 def merge(parts: Moments) -> Moments:
     """The moments of the union of the sets along the first axis."""
     if len(parts.size) == 1:
         return Moments(parts.size[0], parts.mean[0], parts.scatter[0])
     size, weights = parts.size.sum(axis=0), parts.size[..., None]
-    # Relative to one of the means, so that a large common offset never enters a sum.
-    shifts = parts.mean - parts.mean[np.argmax(parts.size.reshape(len(weights), -1).sum(axis=1))]
+    # Relative to the largest part's mean, so that a large common offset never enters a sum.
+    anchor = np.take_along_axis(parts.mean, weights.argmax(axis=0)[None], axis=0)[0]
+    shifts = parts.mean - anchor
     shift = (weights * shifts).sum(axis=0) / np.maximum(size, 1)[..., None]
     apart = shifts - shift
     between = np.einsum("p...i,p...j->...ij", weights * apart, apart)
-    return Moments(size, parts.mean[0] - apart[0], parts.scatter.sum(axis=0) + between)
+    return Moments(size, anchor + shift, parts.scatter.sum(axis=0) + between)
+
+
+def moments_of_rows(rows: Array) -> Moments:
+    """Of an (n, d) array that is small enough to copy."""
+    centred = np.subtract(rows, rows[0], dtype=float)
+    shift = centred.mean(axis=0)
+    centred -= shift
+    return Moments(np.array(float(len(rows))), rows[0] + shift, centred.T @ centred)
 
 
 def moments_of_points(points: Points) -> Moments:
     chunks = spans(points.used, CHUNK_POINTS)
     packed = np.empty((len(chunks), PACKED_SIZE))
-    parallel_map(lambda i: pack_moments(points.coordinates, *chunks[i], packed[i]), range(len(chunks)))
+    parallel_map(
+        lambda i: pack_moments(points.coordinates, *chunks[i], packed[i]), range(len(chunks))
+    )
     return merge(Moments(packed[:, 0], packed[:, 1:4], packed[:, _UNPACK]))
 
 

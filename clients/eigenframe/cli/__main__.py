@@ -1,0 +1,3 @@
+from eigenframe.cli import main
+
+raise SystemExit(main())

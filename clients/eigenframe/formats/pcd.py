@@ -1,0 +1,133 @@
+"""The Point Cloud Library's PCD format."""
+
+import struct
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, FileError, needs_extra
+from eigenframe.formats import colours, records
+from eigenframe.formats.records import Column, whole_number
+
+_TYPES = {"F4", "F8", "I1", "I2", "I4", "I8", "U1", "U2", "U4", "U8"}
+_IDENTITY_VIEWPOINT = [0, 0, 0, 1, 0, 0, 0]
+_LZF_MAX_RATIO = 88
+"""The longest LZF back-reference takes 3 bytes and yields 264."""
+
+
+def read_pcd(file: BinaryIO) -> Cloud:
+    header: dict[str, list[str]] = {}
+    for key, *values in records.header_lines(file):
+        header[key.upper()] = values
+        if key.upper() == "DATA":
+            break
+    columns = _columns(header)
+    count, height = _shape(header)
+    encoding = " ".join(header["DATA"]).lower()
+    if encoding == "ascii":
+        fields = _read_ascii(file, columns, count)
+    elif encoding == "binary":
+        fields = records.read_binary(file, columns, count)
+    elif encoding == "binary_compressed":
+        fields = _read_compressed(file, columns, count)
+    else:
+        raise FileError(f"DATA must be ascii, binary or binary_compressed, got {encoding[:40]!r}")
+    if "VIEWPOINT" in header:
+        pose = records.real_numbers(header["VIEWPOINT"], 7, "VIEWPOINT")
+        if (
+            pose.tolist() != _IDENTITY_VIEWPOINT
+        ):  # Writers emit the identity when they know nothing.
+            return Cloud.from_columns(
+                fields, height=height, viewpoint=pose[:3], sensor_orientation=np.roll(pose[3:], -1)
+            )
+    return Cloud.from_columns(fields, height=height)
+
+
+def write_pcd(file: BinaryIO, cloud: Cloud) -> None:
+    columns = records.columns_of(cloud, colours.packed(cloud.fields))
+    position = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
+    turn = np.eye(4)[3] if cloud.sensor_orientation is None else cloud.sensor_orientation
+    rows = {
+        "VERSION": ["0.7"],
+        "FIELDS": list(columns),
+        "SIZE": [str(values.itemsize) for values in columns.values()],
+        "TYPE": [values.dtype.kind.upper() for values in columns.values()],
+        "COUNT": [str(values.shape[1] if values.ndim > 1 else 1) for values in columns.values()],
+        "WIDTH": [str(len(cloud) // cloud.height)],
+        "HEIGHT": [str(cloud.height)],
+        "VIEWPOINT": [f"{number:.17g}" for number in (*position, *np.roll(turn, 1))],
+        "POINTS": [str(len(cloud))],
+        "DATA": ["binary"],
+    }
+    header = [" ".join([key, *words]) for key, words in rows.items()]
+    records.write_binary(file, ["# .PCD v0.7 - Point Cloud Data file format", *header], columns)
+
+
+def _columns(header: dict[str, list[str]]) -> list[Column]:
+    names = header.get("FIELDS")
+    if not names:
+        raise FileError("the PCD header has no FIELDS line")
+    header.setdefault("COUNT", ["1"] * len(names))
+    for key in ("SIZE", "TYPE", "COUNT"):
+        if (found := len(header.get(key, []))) != len(names):
+            raise FileError(f"the header has {len(names)} FIELDS but {found} entries for {key}")
+    columns = []
+    for name, size, kind, count in zip(
+        names, header["SIZE"], header["TYPE"], header["COUNT"], strict=True
+    ):
+        if kind.upper() + size not in _TYPES:
+            raise FileError(f"field {name!r} has TYPE {kind!r} and SIZE {size!r}, which PCD lacks")
+        values = max(whole_number(count, f"COUNT of {name!r}"), 1)
+        columns.append(Column(name, np.dtype(f"<{kind.lower()}{size}"), values))
+    return columns
+
+
+def _shape(header: dict[str, list[str]]) -> tuple[int, int]:
+    """The point count and the height. POINTS wins: some writers leave WIDTH and HEIGHT at 0."""
+    given = {
+        key: whole_number(" ".join(header[key]), key)
+        for key in ("WIDTH", "HEIGHT", "POINTS")
+        if key in header
+    }
+    if not given.keys() & {"WIDTH", "POINTS"}:
+        raise FileError("the PCD header has neither POINTS nor WIDTH")
+    grid = given.get("WIDTH", 0) * given.get("HEIGHT", 1)
+    count = given.get("POINTS", grid)
+    return count, given.get("HEIGHT", 1) if count == grid > 0 else 1
+
+
+def _read_ascii(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
+    rows = records.text_rows(file, count)
+    if rows and len(rows[0].split()) < sum(column.values for column in columns):
+        columns = [column for column in columns if column.name != "_"]  # PCL omits the padding.
+    return records.parse_text(rows, columns)
+
+
+def _read_compressed(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
+    """One LZF block that holds each field's values in turn."""
+    if count == 0:
+        return records.read_binary(file, columns, 0)
+    records.require_bytes(file, 8, "the sizes of the compressed block")
+    stored, size = struct.unpack("<II", file.read(8))
+    records.require_bytes(file, stored, "the compressed points")
+    if size < count * records.record_type(columns).itemsize:
+        columns = [column for column in columns if column.name != "_"]
+    record = records.record_type(columns)
+    if size != count * record.itemsize or size > stored * _LZF_MAX_RATIO:
+        raise FileError(
+            f"the header's {count} points need {count * record.itemsize} bytes, but the "
+            f"compressed block claims {size} in {stored}"
+        )
+    with needs_extra("formats", "Reading compressed PCD"):
+        import lzf
+    try:
+        data = bytearray(lzf.decompress(file.read(stored), size) or b"")
+    except ValueError:
+        data = bytearray()
+    if len(data) != size:
+        raise FileError("the compressed block is damaged")
+    layout = (record.fields or {}).values()
+    return records.by_name(
+        columns, [np.frombuffer(data, field[0], count, field[1] * count) for field in layout]
+    )

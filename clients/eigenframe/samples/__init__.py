@@ -1,0 +1,1 @@
+"""Sample data and sample clients."""

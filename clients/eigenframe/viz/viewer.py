@@ -1,0 +1,137 @@
+"""A `Picture` in an Open3D window, or in a PNG with no display."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenframe.contract import FileError, MissingExtra, needs_extra
+from eigenframe.formats.files import written_whole
+from eigenframe.viz.display import CannotDraw, check_screenshot, require_display
+from eigenframe.viz.picture import COLOURINGS, LAYERS, Lines, Picture
+
+_LIBRARIES = Path(__file__).with_name("debian-packages.txt").read_text().split()
+_ADVICE = f"On Debian or Ubuntu, run: sudo apt-get install {' '.join(_LIBRARIES)}"
+KEYS = "A axes, B box, N normals, C colour, Q quit"
+
+try:
+    with needs_extra("viz", "Drawing"):
+        import open3d as o3d
+except MissingExtra:
+    raise
+except (ImportError, OSError) as error:
+    raise CannotDraw(f"Open3D cannot load ({error}). {_ADVICE}") from error
+
+_SIZE = (1280, 800)
+_NEAR = 0.01
+_AXES_DEPTH = 0.03
+"""How far in front of the eye the axes are really drawn."""
+
+
+def show(picture: Picture, title: str, *, layers: Collection[str], colouring: str) -> None:
+    """Open a window, and return when it is closed."""
+    require_display()
+    with _Viewer(picture, layers, colouring, f"{title}  ({KEYS})") as viewer:
+        viewer.run()
+
+
+def screenshot(picture: Picture, path: Path, *, layers: Collection[str], colouring: str) -> None:
+    check_screenshot(path)
+    with written_whole(path) as file, _Viewer(picture, layers, colouring, None) as viewer:
+        if not o3d.io.write_image(file.name, viewer.image()):
+            raise FileError("Open3D could not write the image")
+
+
+class _Viewer:
+    def __init__(
+        self, picture: Picture, layers: Collection[str], colouring: str, title: str | None
+    ) -> None:
+        self._picture, self._visible = picture, set(layers)
+        self._lines = {layer: picture.lines(layer) for layer in LAYERS}
+        self._line_sets = {layer: _line_set(lines) for layer, lines in self._lines.items()}
+        self._cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(picture.points))
+        self._cloud.colors = o3d.utility.Vector3dVector(picture.colours(colouring))
+        after = COLOURINGS.index(colouring) + 1
+        self._colourings = cycle(COLOURINGS[after:] + COLOURINGS[:after])
+        self._eye = np.full(3, np.nan)
+        self._window = o3d.visualization.VisualizerWithKeyCallback()
+        with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
+            opened = self._window.create_window(title or "", *_SIZE, visible=title is not None)
+        if not opened:
+            raise CannotDraw(f"Open3D found no OpenGL to draw with. {_ADVICE}")
+
+    def __enter__(self) -> "_Viewer":
+        style = self._window.get_render_option()
+        style.background_color, style.light_on = (0.06, 0.07, 0.09), False
+        style.point_size = float(np.clip(600 / np.sqrt(len(self._picture.points)), 1.5, 6))
+        # The camera frames the first geometry. A cube, so that stray points do not shrink the rest.
+        frame = o3d.geometry.AxisAlignedBoundingBox((-1.0,) * 3, (1.0,) * 3)
+        self._window.add_geometry(frame)
+        self._window.remove_geometry(frame, reset_bounding_box=False)
+        for geometry in (self._cloud, *(self._line_sets[layer] for layer in self._visible)):
+            self._window.add_geometry(geometry, reset_bounding_box=False)
+        self._aim(self._window.get_view_control())
+        self._keep_axes_in_front()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._window.destroy_window()
+        del self._window  # Freed later, it would delete the OpenGL objects of the next window.
+
+    def image(self) -> Any:
+        pixels = np.asarray(self._window.capture_screen_float_buffer(do_render=True))
+        return o3d.geometry.Image(np.rint(255 * pixels).astype(np.uint8))
+
+    def run(self) -> None:
+        for layer in LAYERS:
+            self._window.register_key_callback(ord(layer[0].upper()), partial(self._toggle, layer))
+        self._window.register_key_callback(ord("C"), self._next_colouring)
+        self._window.register_animation_callback(self._keep_axes_in_front)
+        self._window.run()
+
+    def _aim(self, camera: Any) -> None:
+        front, up, distance = self._picture.camera()
+        camera.set_constant_z_near(_NEAR)
+        camera.set_constant_z_far(1000.0)
+        camera.set_lookat((0.0, 0.0, 0.0))
+        camera.set_front(front)
+        camera.set_up(up - front * (front @ up) / (front @ front))  # Open3D takes it as given.
+        camera.set_zoom(distance * np.tan(np.radians(camera.get_field_of_view() / 2)) / 2)
+
+    def _keep_axes_in_front(self, _: Any = None) -> bool:
+        """Shrink the axes toward the eye: they look the same, and no point can hide them."""
+        view = self._window.get_view_control().convert_to_pinhole_camera_parameters().extrinsic
+        eye = -view[:3, :3].T @ view[:3, 3]
+        if not np.array_equal(eye, self._eye):
+            self._eye = eye
+            shrink = min(_AXES_DEPTH / max(float(np.linalg.norm(eye)), _NEAR), 1.0)
+            ends = eye + (self._lines["axes"].ends.reshape(-1, 3) - eye) * shrink
+            self._line_sets["axes"].points = o3d.utility.Vector3dVector(ends)
+            self._window.update_geometry(self._line_sets["axes"])
+        return False
+
+    def _toggle(self, layer: str, _: Any) -> bool:
+        self._visible ^= {layer}
+        change = (
+            self._window.add_geometry if layer in self._visible else self._window.remove_geometry
+        )
+        change(self._line_sets[layer], reset_bounding_box=False)
+        self._window.update_renderer()
+        return False
+
+    def _next_colouring(self, _: Any) -> bool:
+        colours = self._picture.colours(next(self._colourings))
+        self._cloud.colors = o3d.utility.Vector3dVector(colours)
+        return True
+
+
+def _line_set(lines: Lines) -> Any:
+    line_set = o3d.geometry.LineSet(
+        o3d.utility.Vector3dVector(lines.ends.reshape(-1, 3)),
+        o3d.utility.Vector2iVector(np.arange(2 * len(lines.ends), dtype=np.int32).reshape(-1, 2)),
+    )
+    line_set.colors = o3d.utility.Vector3dVector(lines.colours)
+    return line_set

@@ -1,0 +1,98 @@
+"""Dataclass attributes to message fields of the same name, converted by the field's type.
+
+A new option or result therefore needs its attribute and its .proto field, and nothing here.
+"""
+
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenframe.contract import Array, InvalidInput
+from eigenframe.v1 import types_pb2
+
+
+class _Codec(NamedTuple):
+    write: Callable[[Any, str, Any], None]
+    read: Callable[[Any], Any]
+    present: Callable[[Any, Any], bool]
+
+
+def write_fields(message: Any, source: Any, *, skip: Collection[str]) -> None:
+    for name, codec in _codecs(message.DESCRIPTOR).items():
+        if name not in skip and (value := getattr(source, name)) is not None:
+            codec.write(message, name, value)
+
+
+def read_fields(message: Any, *, skip: Collection[str]) -> dict[str, Any]:
+    """Keyword arguments for the dataclass. An unset field is left to the dataclass's default."""
+    values = {}
+    for name, codec in _codecs(message.DESCRIPTOR).items():
+        if name not in skip and codec.present(message, name):
+            values[name] = codec.read(getattr(message, name))
+    return values
+
+
+@cache
+def _codecs(descriptor: Any) -> dict[str, _Codec]:
+    return {field.name: _codec(field) for field in descriptor.fields}
+
+
+def _codec(field: Any) -> _Codec:
+    def has_field(message: Any, name: str) -> bool:
+        return bool(message.HasField(name))
+
+    if field.enum_type is not None:
+        return _enum_codec(field)
+    if field.message_type is None:
+        return _Codec(setattr, lambda value: value, has_field if field.has_presence else hasattr)
+    if field.message_type is types_pb2.Array.DESCRIPTOR:
+        return _Codec(_write_array, _read_array, has_field)
+    entries = [entry.name for entry in field.message_type.fields]
+    shape = (3, 3) if field.message_type is types_pb2.Matrix3.DESCRIPTOR else (-1,)
+
+    def write(message: Any, name: str, array: Array) -> None:
+        doubles = getattr(message, name)
+        for entry, number in zip(entries, array.ravel().tolist(), strict=True):
+            setattr(doubles, entry, number)
+
+    def read(doubles: Any) -> Array:
+        return np.array([getattr(doubles, entry) for entry in entries]).reshape(shape)
+
+    return _Codec(write, read, has_field)
+
+
+def _enum_codec(field: Any) -> _Codec:
+    """ORIENT_UP is "up"."""
+    prefix = len(field.enum_type.name) + 1
+    numbers = {value.name[prefix:].lower(): value.number for value in field.enum_type.values}
+    names = {number: name for name, number in numbers.items()}
+
+    def write(message: Any, name: str, value: Any) -> None:
+        if isinstance(value, str):
+            setattr(message, name, numbers[value])
+        else:
+            getattr(message, name).extend(numbers[item] for item in value)
+
+    def read(value: Any) -> Any:
+        if not isinstance(value, int):
+            return [read(item) for item in value]
+        if value not in names:
+            raise InvalidInput(f"{field.name} is {value}, which this version does not know")
+        return names[value]
+
+    return _Codec(write, read, lambda message, name: bool(getattr(message, name)))
+
+
+def _write_array(message: Any, name: str, array: Array) -> None:
+    target = getattr(message, name)
+    target.dtype = types_pb2.Dtype.Value(f"DTYPE_{array.dtype.name.upper()}")
+    target.shape.extend(array.shape)
+    target.data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def _read_array(message: Any) -> Array:
+    dtype = np.dtype(types_pb2.Dtype.Name(message.dtype).removeprefix("DTYPE_").lower())
+    # The copy is writable, as an embedded result is.
+    return np.frombuffer(message.data, dtype.newbyteorder("<")).reshape(message.shape).astype(dtype)

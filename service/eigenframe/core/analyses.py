@@ -1,0 +1,34 @@
+"""The one door to the core, for the server and the embedded client alike."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eigenframe.contract import AxesOptions, Cloud, CloudResult, NormalsOptions
+from eigenframe.core.axes import axes
+from eigenframe.core.normals import normals
+
+_ANALYSES: dict[type, Callable[[Cloud, Any], CloudResult]] = {
+    AxesOptions: axes,
+    NormalsOptions: normals,
+}
+
+
+def analyse(cloud: Cloud, options: Any) -> Any:
+    """Run the analysis that `options` belongs to, echoing the cloud's header and timing it."""
+    started = time.perf_counter()
+    result = _ANALYSES[type(options)](cloud, options)
+    result.frame_id, result.stamp, result.sequence = cloud.frame_id, cloud.stamp, cloud.sequence
+    result.compute_seconds = time.perf_counter() - started
+    return result
+
+
+def warm_up() -> None:
+    """Load or compile every kernel, so that no later call waits for one."""
+    blob = np.random.default_rng(0).normal(size=(64, 3))
+    for precision in (np.float32, np.float64):
+        cloud = Cloud(blob.astype(precision))
+        for options in (NormalsOptions(), AxesOptions(), AxesOptions(reference=np.eye(3))):
+            analyse(cloud, options)
