@@ -27,7 +27,7 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
         "--server",
         metavar="ADDRESS",
         default=os.environ.get("EIGENFRAME_SERVER") or None,
-        help="compute on this server, HOST:PORT or unix:PATH (default: $EIGENFRAME_SERVER, or here)",
+        help="compute on HOST:PORT or unix:PATH (default: $EIGENFRAME_SERVER, or else here)",
     )
     parser.add_argument(
         "--columns", type=int, help="float32 values a point in a .bin file (default: detected)"

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, FileError, needs_extra
+from eigenframe.contract.cloud import NORMAL_FIELDS
 from eigenframe.formats import colours, records
 from eigenframe.formats.records import Column, whole_number
 
@@ -46,6 +47,10 @@ def read_pcd(file: BinaryIO) -> Cloud:
 
 def write_pcd(file: BinaryIO, cloud: Cloud) -> None:
     columns = records.columns_of(cloud, colours.packed(cloud.fields))
+    for name in columns.keys() & NORMAL_FIELDS:  # Open3D misreads normals narrower than the points.
+        columns[name] = columns[name].astype(
+            np.result_type(columns[name], columns["x"]), copy=False
+        )
     position = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
     turn = np.eye(4)[3] if cloud.sensor_orientation is None else cloud.sensor_orientation
     rows = {

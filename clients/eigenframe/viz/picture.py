@@ -17,7 +17,7 @@ COLOURINGS = ("height", "normal", "curvature")
 AXIS_COLOURS = np.array([[1.0, 0.1, 0.1], [0.1, 0.9, 0.1], [0.15, 0.4, 1.0]])
 AXIS_SIGMAS = 2.5
 
-_SHORTEST_AXIS = 0.15
+_SHORTEST_AXIS = 0.2
 """Of the first axis, so that a flat cloud still shows its third."""
 _SHAFT_RADIUS = 0.008
 _STRANDS = 96

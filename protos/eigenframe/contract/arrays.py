@@ -3,14 +3,14 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from eigenframe.contract.errors import InvalidInput
 
 Array: TypeAlias = NDArray[Any]
 
 
-def real_array(value: ArrayLike, name: str) -> Array:
+def real_array(value: Any, name: str) -> Array:
     """`value` as native float32 or float64, copied only if it is neither. Masked means NaN."""
     try:
         array = np.asarray(value)
@@ -26,7 +26,7 @@ def real_array(value: ArrayLike, name: str) -> Array:
     return array
 
 
-def finite_array(value: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:
+def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     """A small float64 array of exactly `shape`, with no NaN or infinity."""
     array = real_array(value, name)
     if array.shape != shape:

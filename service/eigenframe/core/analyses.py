@@ -27,8 +27,9 @@ def analyse(cloud: Cloud, options: Any) -> Any:
 
 def warm_up() -> None:
     """Load or compile every kernel, so that no later call waits for one."""
-    blob = np.random.default_rng(0).normal(size=(64, 3))
+    # A steep sheet, which takes every test that orient="auto" has.
+    sheet = np.random.default_rng(0).random((64, 2)) @ [[1, 0, 1], [0, 1, 0]]
     for precision in (np.float32, np.float64):
-        cloud = Cloud(blob.astype(precision))
+        cloud = Cloud(sheet.astype(precision))
         for options in (NormalsOptions(), AxesOptions(), AxesOptions(reference=np.eye(3))):
             analyse(cloud, options)

@@ -8,7 +8,7 @@ from eigenframe.contract import Array, Cloud, Normals, NormalsOptions, Status
 from eigenframe.contract.options import DEFAULT_K
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.neighbours.packet import Neighbourhood, fit_packet, neighbourhood
-from eigenframe.core.neighbours.search import Workspace, new_workspace
+from eigenframe.core.neighbours.search import Workspace, workspace
 from eigenframe.core.neighbours.tree import Tree, build_tree
 from eigenframe.core.orientation import Facing, choose_facing, face
 from eigenframe.core.points import load_points, usable_points
@@ -51,7 +51,7 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
 
     def fit(span: tuple[int, int]) -> None:
         staging = np.empty(5 * LANES, np.float32)
-        _fit_leaves(tree, *span, wanted, facing, new_workspace(wanted.k), outputs, staging)
+        _fit_leaves(tree, *span, wanted, facing, workspace(wanted.k), outputs, staging)
 
     piece = points.padded // (12 * thread_count() * LANES) * LANES
     parallel_map(fit, spans(points.used, min(max(piece, _PIECE_POINTS[0]), _PIECE_POINTS[1])))

@@ -68,7 +68,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
 
 @kernel
 def _misalignment(raw: Array) -> int:
-    return -np.intp(raw.ctypes.data) & 63
+    return -int(raw.ctypes.data) & 63
 
 
 @inline

@@ -1,5 +1,6 @@
 """Telling a scan from a survey from an object, by a sample of the points and in any unit."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -8,14 +9,17 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import kernel
 from eigenframe.core.neighbours.tree import Tree
-from eigenframe.core.simd.lanes import LANES
+from eigenframe.core.points import load_points, point_at
+from eigenframe.core.simd.across import lane_numbers, total
+from eigenframe.core.simd.lanes import LANES, magnitude, minimum, splat, where
+from eigenframe.core.simd.vectors import dot, minus
 from eigenframe.core.solver.decompose import decompose
-from eigenframe.core.solver.moments import moments_of_rows
+from eigenframe.core.solver.moments import PACKED_SIZE, pack_moments, unpack
 
 _SAMPLE = 256
-_ONE_SHEET = 0.9
+_HUGE = 1e200
 _STRAY = 20.0
-"""Points beyond this many median distances from the middle say nothing of the shape."""
+"""Points beyond this many typical distances from the middle say nothing of the shape."""
 
 
 class Shape(Enum):
@@ -34,38 +38,54 @@ class Scene(NamedTuple):
 def classify(tree: Tree) -> Scene:
     if _thins_out_with_range(tree.boxes, tree.used // LANES):
         return Scene(Shape.SCAN, np.zeros(3))
-    sample = _sample(tree)
-    moments = moments_of_rows(sample)
-    variances, components, _ = decompose(moments, ddof=0)
-    xx, yy, zz = np.diagonal(moments.scatter)
-    flat = variances[2] <= 0.01 * variances[1]
+    sample, packed = np.full((3, _SAMPLE), np.inf), np.empty(PACKED_SIZE)
+    count = _take_sample(tree.coordinates, tree.used, sample)
+    pack_moments(sample, 0, count, packed)
+    centre, (xx, yy, zz) = packed[1:4], packed[4:7].tolist()
     if zz <= 0.01 * (xx + yy):
-        return Scene(Shape.TERRAIN, moments.mean)
+        return Scene(Shape.TERRAIN, centre)
     # Near 0 for one sheet seen from above, and over 1 for a closed surface.
-    layering = _step_to_nearest_in_plan(sample) / np.sqrt(zz / len(sample))
-    if layering < _ONE_SHEET and _fills_a_camera_view(sample):
-        return Scene(Shape.SCAN, np.zeros(3))
-    if flat:
-        return Scene(Shape.TERRAIN if abs(components[2, 2]) > 0.2 else Shape.WALL, components[2])
-    low = zz <= 0.125 * (xx + yy)
-    return Scene(Shape.TERRAIN if low and layering < _ONE_SHEET else Shape.OBJECT, moments.mean)
+    one_sheet = _step_to_nearest_in_plan(sample, count) < 0.9 * math.sqrt(zz / count)
+    if one_sheet and _fills_a_camera_view(sample, count):
+        return Scene(Shape.SCAN, centre)
+    if one_sheet and zz <= 0.125 * (xx + yy):
+        return Scene(Shape.TERRAIN, centre)
+    variances, (_, _, normal), _ = decompose(unpack(packed))
+    if variances[2] <= 0.01 * variances[1]:
+        return Scene(Shape.TERRAIN if abs(normal[2]) > 0.2 else Shape.WALL, normal)
+    return Scene(Shape.OBJECT, centre)
 
 
-def _sample(tree: Tree) -> Array:
-    count = min(_SAMPLE, tree.used)
-    picked = (2 * np.arange(count) + 1) * tree.used // (2 * count)
-    sample = tree.coordinates[:, picked].T.astype(float).clip(-1e100, 1e100)
-    distances = np.abs(sample - np.sort(sample, axis=0)[count // 2]).max(axis=1)
-    typical = np.sort(distances)[count // 2]
-    return np.ascontiguousarray(sample[distances <= _STRAY * typical] if typical else sample)
+@kernel
+def _take_sample(coordinates: Array, used: int, sample: Array) -> int:
+    """Points spread evenly through the tree's order, without strays. Returns how many."""
+    count, anchor = min(_SAMPLE, used), point_at(coordinates, used // 2)
+    logarithms = apart = kept = 0
+    for index in range(count):
+        offset = minus(point_at(coordinates, (2 * index + 1) * used // (2 * count)), anchor)
+        if 0 < dot(offset, offset) < _HUGE:
+            logarithms, apart = logarithms + np.log(dot(offset, offset)), apart + 1
+    limit = min(_STRAY**2 * np.exp(logarithms / max(apart, 1)), _HUGE)
+    for index in range(count):
+        point = point_at(coordinates, (2 * index + 1) * used // (2 * count))
+        if dot(minus(point, anchor), minus(point, anchor)) <= limit:
+            sample[0, kept], sample[1, kept], sample[2, kept] = point
+            kept += 1
+    if kept == 0:
+        sample[0, 0], sample[1, 0], sample[2, 0] = anchor
+    return max(kept, 1)
 
 
-def _fills_a_camera_view(sample: Array) -> bool:
+@kernel
+def _fills_a_camera_view(sample: Array, count: int) -> bool:
     """A depth camera looks along +z, and its range varies too little to show in the spacing."""
-    if sample[:, 2].min() <= 0:
-        return False
-    image = sample[:, :2] / sample[:, 2:]
-    return bool(np.abs(image.mean(axis=0)).max() < 0.2 and 0.25 < np.hypot(*image.std(axis=0)) < 1)
+    right = down = squares = 0.0
+    for index in range(count):
+        x, y, z = point_at(sample, index)
+        if z <= 0:
+            return False
+        right, down, squares = right + x / z, down + y / z, squares + (x * x + y * y) / (z * z)
+    return max(abs(right), abs(down)) < 0.2 * count and 0.3**2 * count < squares < count
 
 
 @kernel
@@ -75,14 +95,15 @@ def _thins_out_with_range(boxes: Array, leaves: int) -> bool:
     n = sum_x = sum_y = xx = xy = yy = 0.0
     for index in range(count):
         group, slot = divmod((2 * index + 1) * leaves // (2 * count), LANES)
-        distance = size = 0.0
+        distance = size = nearest = 0.0
         for axis in range(3):
             low, high = (
                 np.float64(boxes[group, axis, slot]),
                 np.float64(boxes[group, axis + 3, slot]),
             )
             distance, size = distance + (high + low) ** 2, size + (high - low) ** 2
-        if 0 < size < 4 * distance < np.inf:
+            nearest += max(low, -high, 0.0) ** 2
+        if 0 < size < 100 * nearest < _HUGE:  # Not a leaf that one stray point has stretched.
             x, y = np.log(distance) / 2, np.log(size) / 2
             n, sum_x, sum_y = n + 1, sum_x + x, sum_y + y
             xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
@@ -93,14 +114,15 @@ def _thins_out_with_range(boxes: Array, leaves: int) -> bool:
 
 
 @kernel
-def _step_to_nearest_in_plan(sample: Array) -> float:
+def _step_to_nearest_in_plan(sample: Array, count: int) -> float:
     """The mean difference in z between each point and the nearest other one in x and y."""
     steps = 0.0
-    for i in range(len(sample)):
-        least, nearest = np.inf, i
-        for j in range(len(sample)):
-            distance = (sample[i, 0] - sample[j, 0]) ** 2 + (sample[i, 1] - sample[j, 1]) ** 2
-            if distance < least and i != j:
-                least, nearest = distance, j
-        steps += abs(sample[i, 2] - sample[nearest, 2])
-    return steps / len(sample)
+    for first in range(0, count, LANES):
+        x, y, z = load_points(sample, first)
+        least, step = splat(np.inf), splat(0.0)
+        for other in range(count):
+            dx, dy, dz = minus(point_at(sample, other), (x, y, z))
+            distance = where(lane_numbers() == other - first, np.inf, dx * dx + dy * dy)
+            least, step = minimum(distance, least), where(distance < least, magnitude(dz), step)
+        steps += total(where(lane_numbers() < count - first, step, 0.0))
+    return steps / count

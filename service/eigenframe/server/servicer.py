@@ -16,7 +16,7 @@ _LONGEST_DETAILS = 600
 
 
 def service_handler() -> grpc.GenericRpcHandler:
-    handlers = {
+    handlers: dict[str, Any] = {
         call.method: grpc.unary_unary_rpc_method_handler(partial(_handle, call))
         for call in CALLS.values()
     }

@@ -43,7 +43,7 @@ def add_leaf(candidates: Array, count: int, leaf: Vector, packet: Array, touchin
     store_packed(candidates, (0, count), leaf[0], chosen)
     store_packed(candidates, (1, count), leaf[1], chosen)
     store_packed(candidates, (2, count), leaf[2], chosen)
-    return count + count_bits(chosen)
+    return count + int(count_bits(chosen))
 
 
 @inline

@@ -1,6 +1,7 @@
 """The search of one packet: sixteen queries walk the tree together and sum their neighbours."""
 
-from typing import NamedTuple
+import threading
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from eigenframe.core.simd.memory import store
 from eigenframe.core.simd.vectors import Vector, converted, minus, store_rows
 
 _BALL_CAPACITY = 256
+_kept = threading.local()
 
 
 class Workspace(NamedTuple):
@@ -45,7 +47,14 @@ class Workspace(NamedTuple):
     sums: Array
 
 
-def new_workspace(k: int) -> Workspace:
+def workspace(k: int) -> Workspace:
+    """This thread's scratch memory, kept until it is asked for with another k."""
+    if getattr(_kept, "k", None) != k:
+        _kept.space, _kept.k = _new_workspace(k), k
+    return cast(Workspace, _kept.space)
+
+
+def _new_workspace(k: int) -> Workspace:
     # A lane keeps under k nearer points, and admits under k + BATCH + LANES tied ones before
     # its limit drops to them. Twice that for every lane makes room rarely and always enough.
     capacity = 2 * LANES * (2 * k + BATCH + LANES) if k else _BALL_CAPACITY

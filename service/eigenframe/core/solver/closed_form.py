@@ -75,7 +75,8 @@ def _above_noise(value: Lanes, axis: Vector, top: Lanes, count: Lanes, error: Ve
 def _lone_eigenvector(matrix: Symmetric) -> tuple[Vector, Lanes]:
     """For a matrix of trace 1: the vector, and whether its eigenvalue is the largest."""
     (xx, yy, zz), off = matrix
-    diagonal = xx - 1 / 3, yy - 1 / 3, zz - 1 / 3
+    # From differences, so that the trace is 0 to within the rounding of what is left.
+    diagonal = scaled(((xx - yy) + (xx - zz), (yy - xx) + (yy - zz), (zz - xx) + (zz - yy)), 1 / 3)
     spread = (dot(diagonal, diagonal) + 2.0 * dot(off, off)) * (1 / 6)
     isotropic = spread < RESOLUTION**2
     inverse = where(isotropic, 0.0, 1.0 / sqrt(spread))

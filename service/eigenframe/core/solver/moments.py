@@ -60,7 +60,11 @@ def moments_of_points(points: Points) -> Moments:
     parallel_map(
         lambda i: pack_moments(points.coordinates, *chunks[i], packed[i]), range(len(chunks))
     )
-    return merge(Moments(packed[:, 0], packed[:, 1:4], packed[:, _UNPACK]))
+    return merge(unpack(packed))
+
+
+def unpack(packed: Array) -> Moments:
+    return Moments(packed[..., 0], packed[..., 1:4], packed[..., _UNPACK])
 
 
 @kernel

@@ -1,0 +1,65 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DRAWING := $(shell cat clients/eigenframe/viz/debian-packages.txt)
+PROTOC := .venv-stubs/bin/python -W ignore -m grpc_tools.protoc -I protos
+PROTOS := $(wildcard protos/eigenframe/v1/*.proto)
+STUBS_TO ?= protos
+ifdef EIGENFRAME_TEST_DATA
+override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
+export EIGENFRAME_TEST_DATA
+endif
+
+.PHONY: demo test lint bench stubs pins
+
+demo: .venv/product
+	@sh scripts/system-packages.sh "the picture" $(DRAWING)
+	$(BIN)/eigenframe demo
+
+test: .venv/group-test
+	@sh scripts/system-packages.sh "the tests of the viewer and of installing" $(DRAWING) xvfb xdotool git
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/buf lint protos
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) -s stubs STUBS_TO="$$fresh" && \
+	diff -r -x '*.proto' -x '__*' "$$fresh/eigenframe/v1" protos/eigenframe/v1 || \
+	{ echo "The stubs do not match the .proto files: run make stubs."; exit 1; }
+
+bench: .venv/group-bench
+	@sh scripts/system-packages.sh "Open3D, one of the peers" $(DRAWING) libgomp1
+	cd tests && ../$(BIN)/python -m benchmarks $(ONLY)
+
+stubs: .venv-stubs/ready
+	$(PROTOC) --python_out=$(STUBS_TO) --pyi_out=$(STUBS_TO) $(PROTOS)
+	$(PROTOC) --grpc_python_out=$(STUBS_TO) protos/eigenframe/v1/service.proto
+
+pins: .venv/pip
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip compile -q pyproject.toml --extra all --group test --group lint --group bench \
+		--universal --python-version 3.10 --no-header --no-annotate -o constraints.txt
+
+.venv/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or later is needed: make PYTHON=...")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/system-packages.sh "a virtual environment" python3-venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q 'pip>=25.1'
+	@touch $@
+
+.venv/product: .venv/pip pyproject.toml constraints.txt
+	@echo "Installing the pinned dependencies into .venv, which takes a minute or two."
+	$(BIN)/pip install -q -c constraints.txt -e '.[all]'
+	@touch $@
+
+.venv/group-%: .venv/product
+	$(BIN)/pip install -q -c constraints.txt --group $*
+	@touch $@
+
+# Stubs from this generator load on protobuf 4.21 and later; newer ones need the newest.
+# It has wheels up to Python 3.11.
+.venv-stubs/ready:
+	$(PYTHON) -m venv .venv-stubs
+	.venv-stubs/bin/pip install -q grpcio-tools==1.51.1 'setuptools<80'
+	@touch $@

@@ -1,0 +1,16 @@
+"""`make bench`, or `make bench ONLY="headline huge"`. Prints Markdown tables."""
+
+import sys
+
+from benchmarks import clouds
+from eigenframe.client import Client
+from eigenframe.core.pool import thread_count
+from servers import running_server
+
+benchmarks = {benchmark.__name__: benchmark for benchmark in clouds.BENCHMARKS}
+if unknown := set(sys.argv[1:]) - set(benchmarks):
+    sys.exit(f"unknown benchmark {unknown.pop()!r}; there are: {' '.join(benchmarks)}")
+print(f"{thread_count()} threads. Peers run in this process, and the gRPC server in another.")
+with running_server() as (address, _), Client(address) as remote:
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]({"embedded": Client(), "gRPC": remote})

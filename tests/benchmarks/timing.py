@@ -1,0 +1,62 @@
+"""Side-by-side timing: contestants take turns, and each is reported by its median."""
+
+import statistics
+import time
+
+import numpy as np
+
+
+def race(contestants, rounds):
+    """Median seconds for each named function, after one warm-up round."""
+    times = {name: [] for name in contestants}
+    for _ in range(rounds + 1):
+        for name, run in contestants.items():
+            time.sleep(0.03)  # Lets the previous contestant's spinning threads go to sleep.
+            started = time.perf_counter()
+            run()
+            times[name].append(time.perf_counter() - started)
+    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+
+
+class Table:
+    """Prints Markdown rows that compare each of our interfaces with the fastest peer."""
+
+    def __init__(self, title, rounds):
+        self.rounds, self.ratios = rounds, {}
+        print(f"\n### {title}\n", flush=True)
+
+    def row(self, label, ours, peers):
+        medians = race({**ours, **peers}, self.rounds)
+        if not self.ratios:
+            print(f"| Input | Fastest peer | ms |{''.join(f' {n} ms | ratio |' for n in ours)}")
+            print("|---|---|--:|" + "--:|--:|" * len(ours))
+        peer = min(peers, key=medians.get)
+        cells = [label, peer, _milliseconds(medians[peer])]
+        for name in ours:
+            self.ratios.setdefault(name, []).append(medians[peer] / medians[name])
+            cells += [_milliseconds(medians[name]), f"{self.ratios[name][-1]:.1f}x"]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+    def close(self):
+        means = (np.exp(np.mean(np.log(ratios))) for ratios in self.ratios.values())
+        print(f"| **Geometric mean** | | |{''.join(f' | **{mean:.1f}x** |' for mean in means)}")
+
+
+def peak_bytes(run):
+    """How far `run` raises this process's resident memory. Linux only."""
+    import ctypes
+    import re
+    from pathlib import Path
+
+    def status(key):
+        return 1024 * int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    run()
+    return status("VmHWM") - before
+
+
+def _milliseconds(seconds):
+    return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 1 if seconds < 0.1 else 0}f}"

@@ -1,0 +1,83 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from eigenframe.client import Client
+from servers import EIGENFRAME, running_server
+
+os.environ.pop("EIGENFRAME_SERVER", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
+        reporter.write_line("\nSkipped tests fail this run.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def address():
+    with running_server() as (address, _):
+        yield address
+
+
+@pytest.fixture(scope="session")
+def remote(address):
+    with Client(address) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def embedded():
+    return Client()
+
+
+@pytest.fixture(scope="session", params=["embedded", "remote"])
+def ef(request):
+    """Each test that takes this runs once in-process and once through a real server."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(2024)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := os.environ.get("EIGENFRAME_TEST_DATA")):
+        pytest.skip("EIGENFRAME_TEST_DATA does not name a folder of real scans")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def o3d():
+    return pytest.importorskip("open3d", exc_type=ImportError)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in an empty folder, with no display."""
+
+    def run(*arguments, status=0, **variables):
+        env = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+        done = subprocess.run(
+            [*EIGENFRAME, *map(str, arguments)],
+            cwd=tmp_path,
+            env={**env, **variables},
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+        assert "Traceback" not in done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

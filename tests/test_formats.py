@@ -1,0 +1,197 @@
+import struct
+
+import lzf
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from eigenframe.client import Cloud, FileError
+from eigenframe.formats import read_cloud, write_cloud
+from eigenframe.samples.street import street_scan
+from oracle import UTM
+
+POINTS = np.array([[1.5, 2, 3], [4, -5.25, 6], [7, 8, 9]], np.float32)
+ROWS = b"1.5 2 3\n4 -5.25 6\n7 8 9\n"
+PCD = b"VERSION .7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 3\nHEIGHT 1\nPOINTS 3\nDATA %s\n"
+PLY = (
+    b"ply\nformat %s 1.0\nelement vertex 3\n"
+    + b"".join(b"property float %c\n" % axis for axis in b"xyz")
+    + b"end_header\n"
+)
+_BLOCK = lzf.compress(POINTS.T.tobytes(), 100)
+FACES = b"element face 2\nproperty list uchar int vertex_indices\nelement vertex"
+SAMPLES = {
+    "ascii.pcd": PCD % b"ascii" + ROWS,
+    "binary.pcd": PCD % b"binary" + POINTS.tobytes(),
+    "compressed.pcd": PCD % b"binary_compressed" + struct.pack("<II", len(_BLOCK), 36) + _BLOCK,
+    "ascii.ply": PLY % b"ascii" + ROWS,
+    "little.ply": PLY % b"binary_little_endian" + POINTS.tobytes(),
+    "big.ply": PLY % b"binary_big_endian" + POINTS.astype(">f4").tobytes(),
+    "faces_first.ply": (PLY % b"binary_little_endian").replace(b"element vertex", FACES)
+    + struct.pack("<B3iB4i", 3, 0, 1, 2, 4, 0, 1, 2, 0)
+    + POINTS.tobytes(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content)
+        return read_cloud(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_encoding(read, name):
+    cloud = read(name.upper(), SAMPLES[name])
+    assert_array_equal(cloud.points, POINTS, strict=True)
+    assert cloud.points.flags.writeable
+    assert cloud.keep_zeros == name.startswith("faces")
+
+
+@pytest.mark.parametrize("name", ["ascii.pcd", "ascii.ply"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: text.replace(b"\n", b"\n\n"),
+        lambda text: text.replace(b" ", b" \t "),
+        lambda text: b"\xef\xbb\xbf" + text,
+        bytes.upper,
+        bytes.lower,
+        bytes.rstrip,
+    ],
+)
+def test_text_as_people_save_it(read, name, saved):
+    assert_array_equal(read(name, saved(SAMPLES[name])).points, POINTS)
+
+
+def test_survey_coordinates_under_a_float32_header_keep_their_digits(read):
+    rows = "".join("{:.3f} {:.3f} {:.3f}\n".format(*point) for point in POINTS + UTM + 0.125)
+    assert_array_equal(read("a.ply", PLY % b"ascii" + rows.encode()).points, POINTS + UTM + 0.125)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_truncated_file_is_named_as_such(read, name):
+    for length in (30, len(SAMPLES[name]) - 4):
+        with pytest.raises(FileError, match=f"{name}: .*(truncated|header)"):
+            read(name, SAMPLES[name][:length])
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_header_that_claims_too_much_allocates_nothing(read, name):
+    content = SAMPLES[name].replace(b"POINTS 3", b"POINTS 9" + b"0" * 15)
+    with pytest.raises(FileError, match="9000000000000000"):
+        read(name, content.replace(b"vertex 3", b"vertex 9" + b"0" * 15))
+
+
+@pytest.mark.parametrize("name", [*SAMPLES, "array.npy"])
+def test_property_a_damaged_file_is_read_or_refused(read, rng, tmp_path, name):
+    np.save(tmp_path / "array.npy", POINTS)
+    whole = np.frombuffer(SAMPLES.get(name) or (tmp_path / name).read_bytes(), np.uint8)
+    refused = 0
+    for _ in range(300):
+        damaged = whole.copy()
+        damaged[rng.integers(len(whole), size=2)] = rng.choice([*b"0123456789 \n-_xF\xff\0"], 2)
+        try:
+            read(name, damaged.tobytes())
+        except FileError:
+            refused += 1
+    assert refused > 50
+
+
+def test_only_a_viewpoint_other_than_the_identity_is_stated(read):
+    def viewpoint(pose):
+        content = SAMPLES["ascii.pcd"].replace(b"POINTS", b"VIEWPOINT " + pose + b"\nPOINTS")
+        return read("a.pcd", content).viewpoint
+
+    assert viewpoint(b"0 0 0 1 0 0 0") is None
+    assert viewpoint(b"0 0 0 0 1 0 0").tolist() == [0, 0, 0]
+    assert viewpoint(b"1 2 3 1 0 0 0").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("suffix", [".pcd", ".ply"])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_round_trip(tmp_path, rng, suffix, precision):
+    fields = {
+        "ring": np.arange(6, dtype=np.uint16),
+        "time": rng.random(6),
+        "normal_x": np.ones(6, precision),
+    }
+    points = rng.random((6, 3)).astype(precision)
+    points[2] = np.nan
+    write_cloud(tmp_path / f"a{suffix}", Cloud(points, fields, viewpoint=(0.1, -2e-9, 3), height=2))
+    cloud = read_cloud(tmp_path / f"a{suffix}")
+    assert_array_equal(cloud.points, points, strict=True)
+    assert list(cloud.fields) == list(fields)
+    for name, values in fields.items():
+        assert_array_equal(cloud.fields[name], values, strict=True)
+    assert cloud.viewpoint.tolist() == [0.1, -2e-9, 3]
+    assert cloud.height == (2 if suffix == ".pcd" else 1)
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_open3d_reads_our_points_normals_and_colours(tmp_path, rng, o3d, precision):
+    points, normals = rng.random((2, 9, 3)).astype(precision)
+    colours = rng.integers(256, size=(9, 3), dtype=np.uint8)
+    names = ["normal_x", "normal_y", "normal_z", "red", "green", "blue"]
+    cloud = Cloud(points, dict(zip(names, [*normals.T.astype("f4"), *colours.T], strict=True)))
+    for name in ("a.pcd", "b.ply"):
+        write_cloud(tmp_path / name, cloud)
+        cloud, theirs = read_cloud(tmp_path / name), o3d.t.io.read_point_cloud(str(tmp_path / name))
+        assert_array_equal(theirs.point.positions.numpy(), points)
+        assert_array_equal(theirs.point.normals.numpy(), normals.astype("f4"))
+        assert_array_equal(theirs.point.colors.numpy(), colours)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"two\nlines": np.ones(3)}, {"text": np.array(list("abc"))}, {"t": np.full(3, 2**60 + 1)}],
+)
+def test_a_failed_write_leaves_the_old_file(tmp_path, fields):
+    (tmp_path / "a.ply").write_text("old")
+    with pytest.raises(FileError, match="field"):
+        write_cloud(tmp_path / "a.ply", Cloud(POINTS, fields))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("width", [3, 4, 5, 6, 7])
+def test_a_bin_file_shows_its_width(read, rng, width, shuffled):
+    points = street_scan()
+    points = points[np.isfinite(points[:, 0])][:84_000]
+    extras = rng.random((len(points), 4)) * (1, 64, 255, 255)
+    table = np.c_[points, extras][:, :width].astype("<f4")
+    table = rng.permutation(table) if shuffled else table
+    assert_array_equal(read("a.bin", table.tobytes()).points, table[:, :3])
+    with pytest.raises(FileError, match=r"truncated.*--columns"):
+        read("a.bin", table.tobytes()[:-4])
+
+
+def test_a_bin_file_that_shows_nothing_is_kitti_unless_told(read, rng):
+    content = rng.normal(size=1200).astype("<f4").tobytes()
+    assert (len(read("a.bin", content)), len(read("a.bin", content, columns=5))) == (300, 240)
+    with pytest.raises(FileError, match="do not look like float32"):
+        read("a.bin", rng.normal(size=1200).tobytes())
+
+
+def test_npy(tmp_path, rng):
+    path, image = tmp_path / "a.npy", rng.random((4, 5, 4))
+    np.save(path, image)
+    cloud = read_cloud(path)
+    assert_array_equal(cloud.points, image.reshape(-1, 4)[:, :3])
+    assert (cloud.height, list(cloud.fields)) == (4, ["column_3"])
+    for bad, cause in ((np.ones((3, 500)), "shape"), (np.array([{}, {}, {}]), "file of numbers")):
+        np.save(path, bad)
+        with pytest.raises(FileError, match=cause):
+            read_cloud(path)
+
+
+def test_absent_empty_and_unknown_files(read, tmp_path):
+    with pytest.raises(FileError, match="No such file"):
+        read_cloud(tmp_path / "absent.pcd")
+    with pytest.raises(FileError, match="empty"):
+        read("a.ply", b"")
+    with pytest.raises(FileError, match=r"\.pcd"):
+        read("a.docx", b"words")

@@ -1,0 +1,41 @@
+"""Who may import whom."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = sorted(path.parent for path in ROOT.glob("*/eigenframe/*/__init__.py"))
+MAY_IMPORT = {
+    "v1": {"google", "grpc"},
+    "contract": {"numpy"},
+    "wire": {"contract", "v1", "numpy", "google"},
+    "core": {"contract", "numpy", "numba", "llvmlite", "platformdirs"},
+    "server": {"contract", "v1", "wire", "core", "grpc", "grpc_health", "grpc_reflection"},
+    "client": {"contract", "wire", "core", "numpy", "grpc"},
+    "formats": {"contract", "numpy", "lzf"},
+    "viz": {"contract", "formats", "numpy", "open3d"},
+    "samples": {"contract", "client", "formats", "numpy"},
+    "cli": {"contract", "client", "formats", "viz", "samples", "server", "numpy"},
+}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                yield (prefix + alias.name).removeprefix("eigenframe.").split(".")[0]
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda path: path.name)
+def test_imports(package):
+    found = {name for path in package.rglob("*.py") for name in imports_of(path)}
+    assert found - sys.stdlib_module_names - {package.name} <= MAY_IMPORT[package.name]
+
+
+def test_the_roots_share_one_namespace():
+    assert {package.name for package in PACKAGES} == set(MAY_IMPORT)
+    assert not list(ROOT.glob("*/eigenframe/__init__.py"))

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from eigenframe.client import Cloud
+from eigenframe.samples.street import street_scan
+from oracle import UTM
+from shapes import TILT, box_surface, lattice, sphere
+
+
+def facing(result, direction):
+    """The share of the normals that have a side and show it to `direction`."""
+    along = (result.normals * direction).sum(axis=1) / np.linalg.norm(direction, axis=-1)
+    return (along[np.abs(along) > 1e-4] > 0).mean()
+
+
+def test_a_viewpoint_in_the_call_beats_one_in_the_cloud(ef, rng):
+    cloud = Cloud(sphere(rng, 1000), viewpoint=(0, 0, 0.1))
+    stated = ef.normals(cloud, k=10)
+    assert (stated.orient, stated.viewpoint.tolist()) == ("viewpoint", [0, 0, 0.1])
+    assert facing(stated, -cloud.points) == 1
+    assert facing(ef.normals(cloud, k=10, viewpoint=(9, 0, 0)), (9, 0, 0) - cloud.points) == 1
+
+
+def test_viewpoint_falls_back_on_the_origin(ef, rng):
+    points = sphere(rng, 1000)
+    assert facing(ef.normals(points, k=10, orient="viewpoint"), -points) == 1
+
+
+def test_up_is_z_unless_given(ef, rng):
+    points = sphere(rng, 1000)
+    assert facing(ef.normals(points, k=10, orient="up"), (0, 0, 1)) == 1
+    assert facing(ef.normals(points, k=10, up=(0, -2, 0)), (0, -1, 0)) == 1
+
+
+def test_none_makes_the_largest_component_positive(ef, rng):
+    normals = ef.normals(sphere(rng, 1000), k=10, orient="none").normals
+    assert (normals.max(axis=1) >= -normals.min(axis=1)).all()
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+def test_auto_turns_a_scan_to_the_origin(ef, unit):
+    points = street_scan() * unit
+    result = ef.normals(points, k=20)
+    assert (result.orient, result.viewpoint.tolist()) == ("viewpoint", [0, 0, 0])
+    assert facing(result, -points) == 1
+
+
+@pytest.mark.parametrize("offset", [0, (-50, -50, 20), UTM], ids=str)
+def test_auto_turns_terrain_up(ef, rng, offset):
+    x, y = rng.uniform(0, 100, (2, 5000))
+    result = ef.normals(np.c_[x, y, 8 * np.sin(x / 15) * np.cos(y / 20)] + offset, k=20)
+    assert (result.orient, facing(result, (0, 0, 1))) == ("up", 1)
+
+
+@pytest.mark.parametrize("offset", [0, (0, 0, 2), UTM], ids=str)
+def test_auto_turns_an_object_outward(ef, rng, offset):
+    for points in (sphere(rng, 3000), box_surface(rng, 3000, (4, 2, 1))):
+        assert facing(ef.normals(points + offset, k=10), points) > 0.99
+
+
+@pytest.mark.parametrize("turn", [np.eye(3), TILT, np.eye(3)[[1, 2, 0]]])
+def test_auto_puts_a_flat_sheet_on_one_side(ef, turn):
+    normals = ef.normals(lattice(12, 12) @ turn.T + 0.5, k=9).normals
+    assert_allclose(normals, np.tile(normals[0], (144, 1)), atol=1e-4)

@@ -1,0 +1,131 @@
+import os
+import shutil
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image, ImageGrab
+
+from eigenframe.client import Cloud
+from eigenframe.viz import Picture
+from oracle import UTM
+from servers import EIGENFRAME
+from shapes import TILT, sphere
+
+pytestmark = pytest.mark.usefixtures("o3d")
+COLOURS = {"red": (255, 26, 26), "green": (26, 230, 26), "blue": (38, 102, 255)}
+COLOURS |= {"box": (255, 204, 64), "normals": (77, 217, 230)}
+
+
+def drawn(image):
+    """The line colours that fill a fair number of pixels."""
+    pixels = np.asarray(image.convert("RGB")).astype(int)
+    return {
+        name for name, rgb in COLOURS.items() if (np.abs(pixels - rgb).max(axis=2) < 6).sum() > 150
+    }
+
+
+@pytest.fixture
+def egg(tmp_path, rng):
+    """Dense and closed, so that axes drawn at their true depth would be hidden."""
+    points = sphere(rng, 60_000) * (3, 2, 1) @ TILT + UTM
+    np.save(tmp_path / "egg.npy", points)
+    return Cloud(points)
+
+
+def test_axes_run_from_the_centroid_and_scale_with_the_spread(embedded, egg):
+    axes = embedded.axes(egg)
+    ends = Picture(egg, axes, embedded.normals(egg, k=10)).lines("axes").ends
+    spines = ends[:: len(ends) // 3]
+    assert_allclose(spines[:, 0], 0)
+    assert_allclose(
+        spines[:, 1], (axes.rotation * np.sqrt(axes.eigenvalues / axes.eigenvalues[0])).T
+    )
+
+
+def test_screenshots_need_no_display(cli, egg, tmp_path):
+    cli("view", "egg.npy", "--screenshot", "a.png")
+    assert drawn(Image.open(tmp_path / "a.png")) == {"red", "green", "blue", "box"}
+    cli("view", "egg.npy", "--screenshot", "a.png", "--show", "normals", "--color", "curvature")
+    assert drawn(Image.open(tmp_path / "a.png")) == {"normals"}
+
+
+def test_a_stale_display_is_no_display(cli, egg, tmp_path):
+    done = cli("view", "egg.npy", status=1, DISPLAY=f"{tmp_path}/gone:0")
+    assert "no display" in done.stderr
+
+
+def test_demo_without_a_display(cli, tmp_path):
+    done = cli("demo")
+    assert "quaternion" in done.stdout
+    assert "ms computing" in done.stdout
+    assert {"red", "green", "blue"} <= drawn(Image.open(tmp_path / "eigenframe-demo.png"))
+
+
+@pytest.fixture
+def display():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("Xvfb and xdotool are needed to drive a window")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-screen",
+        "0",
+        "1400x900x24",
+        "-noreset",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield ":" + server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def test_keys_in_a_real_window(display, egg, tmp_path):
+    env = {**os.environ, "DISPLAY": display, "WAYLAND_DISPLAY": ""}
+
+    def send(*words):
+        subprocess.run(["xdotool", *words], env=env, check=True, timeout=30)
+
+    def until(condition):
+        for _ in range(600):
+            if condition(image := ImageGrab.grab(xdisplay=display)):
+                return image
+            time.sleep(0.1)
+        pytest.fail(f"the window still shows {drawn(image)}")
+
+    with subprocess.Popen([*EIGENFRAME, "view", tmp_path / "egg.npy"], env=env) as viewer:
+        try:
+            until(lambda image: drawn(image) == {"red", "green", "blue", "box"})
+            send("mousemove", "600", "400")
+            for key, expected in [
+                ("a", {"box"}), ("b", set()), ("n", {"normals"}), ("n", set()),
+                ("a", {"red", "green", "blue"}),
+            ]:  # fmt: skip
+                send("key", key)
+                last = until(lambda image, expected=expected: drawn(image) == expected)
+            send("key", "c")
+            last = until(lambda image: image != last)
+            send(
+                "mousedown",
+                "1",
+                "sleep",
+                "0.3",
+                "mousemove",
+                "680",
+                "430",
+                "sleep",
+                "0.3",
+                "mouseup",
+                "1",
+            )
+            until(lambda image: image != last and drawn(image) == {"red", "green", "blue"})
+            send("key", "q")
+            assert viewer.wait(60) == 0
+        finally:
+            viewer.kill()
