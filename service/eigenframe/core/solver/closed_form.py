@@ -78,7 +78,7 @@ def _lone_eigenvector(matrix: Symmetric) -> tuple[Vector, Lanes]:
     # From differences, so that the trace is 0 to within the rounding of what is left.
     diagonal = scaled(((xx - yy) + (xx - zz), (yy - xx) + (yy - zz), (zz - xx) + (zz - yy)), 1 / 3)
     spread = (dot(diagonal, diagonal) + 2.0 * dot(off, off)) * (1 / 6)
-    isotropic = spread < RESOLUTION**2
+    isotropic = spread < 1e-32
     inverse = where(isotropic, 0.0, 1.0 / sqrt(spread))
     xx, yy, zz = scaled(diagonal, inverse)
     xy, xz, yz = scaled(off, inverse)
