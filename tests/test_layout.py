@@ -12,12 +12,12 @@ MAY_IMPORT = {
     "v1": {"google", "grpc"},
     "contract": {"numpy"},
     "wire": {"contract", "v1", "numpy", "google"},
-    "core": {"contract", "numpy", "numba", "llvmlite", "platformdirs"},
+    "core": {"contract", "numpy", "numba", "llvmlite", "platformdirs", "threadpoolctl"},
     "server": {"contract", "v1", "wire", "core", "grpc", "grpc_health", "grpc_reflection"},
-    "client": {"contract", "wire", "core", "numpy", "grpc"},
-    "formats": {"contract", "numpy", "lzf"},
-    "viz": {"contract", "formats", "numpy", "open3d"},
-    "samples": {"contract", "client", "formats", "numpy"},
+    "client": {"contract", "v1", "wire", "core", "numpy", "grpc"},
+    "formats": {"contract", "numpy", "lzf", "pandas", "PIL", "cv2"},
+    "viz": {"contract", "formats", "numpy", "open3d", "matplotlib"},
+    "samples": {"contract", "client", "formats", "viz", "numpy", "sklearn"},
     "cli": {"contract", "client", "formats", "viz", "samples", "server", "numpy"},
 }
 

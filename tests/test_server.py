@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 from eigenframe.client import Client, DeadlineExceeded, InvalidInput, Status, Unavailable
 from eigenframe.server import Server
-from eigenframe.v1 import cloud_pb2, service_pb2, service_pb2_grpc
+from eigenframe.v1 import cloud_pb2, matrices_pb2, service_pb2, service_pb2_grpc
 from servers import running_server
 from shapes import skewed, sphere
 from test_inputs import pointcloud2
@@ -165,3 +165,40 @@ def test_unix_socket_sigterm_and_restart(cli, tmp_path_factory):
                 assert "another server" in cli("serve", "--listen", listen, status=1).stderr
                 process.send_signal(signal.SIGTERM)
                 assert process.wait(30) == 0
+
+
+def array(values, **changes):
+    values = np.asarray(values, "<f8")
+    return {"dtype": "DTYPE_FLOAT64", "shape": values.shape, "data": values.tobytes()} | changes
+
+
+def test_fit_project_and_reconstruct_by_raw_stub(stub, rng):
+    X = rng.normal(size=(30, 4))
+    (fitted,) = stub.Fit(matrices_pb2.FitRequest(rows=array(part)) for part in np.split(X, 3))
+    assert_allclose(np.frombuffer(fitted.model.explained_variance.data), oracle.pca(X)[0])
+    (found,) = stub.Project(iter([matrices_pb2.ProjectRequest(model=fitted.model, rows=array(X))]))
+    request = matrices_pb2.ReconstructRequest(model=fitted.model, scores=found.scores)
+    (restored,) = stub.Reconstruct(iter([request]))
+    assert_allclose(np.frombuffer(restored.rows.data), X.ravel())
+
+
+@pytest.mark.parametrize(
+    ("method", "requests", "cause"),
+    [
+        ("Fit", [], "empty"),
+        ("Fit", [{}], "rows.dtype"),
+        ("Fit", [{"rows": array(np.eye(2), data=b"1")}], "has 1 bytes"),
+        ("Fit", [{"rows": array(np.eye(2))}, {"rows": array(np.eye(3))}], "3 wide"),
+        ("Fit", [{"rows": array(np.eye(2)), "total_rows": 3}], "only 2 rows came"),
+        ("Fit", [{"rows": array(np.eye(2)), "total_rows": 1}], "1 in all"),
+        ("Fit", [{"rows": array(np.eye(2)), "total_rows": 2**60}], "at most 4 GiB"),
+        ("Project", [{"rows": array(np.eye(2))}], "model.mean is required"),
+        ("Reconstruct", [], "model is required"),
+    ],
+)
+def test_a_bad_stream_is_invalid_argument(stub, method, requests, cause):
+    kind = getattr(matrices_pb2, f"{method}Request")
+    with pytest.raises(grpc.RpcError) as caught:
+        list(getattr(stub, method)(kind(**fields) for fields in requests))
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert cause in caught.value.details()

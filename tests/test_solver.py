@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 import oracle
 from eigenframe.core.solver.decompose import by_closed_form, by_lapack, decompose
-from eigenframe.core.solver.moments import Moments, merge, moments_of_rows
+from eigenframe.core.solver.moments import Moments, merge
 
 
 def batch_with(spectra, rng):
@@ -43,12 +43,12 @@ def test_the_closed_form_is_accurate_at_ties(rng, base, gap):
 @pytest.mark.parametrize("width", [1, 2, 3, 12])
 def test_merged_moments_decompose_as_the_whole(rng, width):
     rows = rng.normal(size=(900, width)) * np.arange(1, width + 1) + 1e7
-    parts = [moments_of_rows(part) for part in np.split(rows, [1, 10, 500])]
-    variances, components, rank = decompose(
-        merge(Moments(*map(np.array, zip(*parts, strict=True))))
-    )
+    parts = [
+        (len(p), p.mean(axis=0), np.atleast_2d(np.cov(p.T, ddof=0)) * len(p))
+        for p in np.split(rows, [2, 10, 500])
+    ]
+    scatters, components = decompose(merge(Moments(*map(np.array, zip(*parts, strict=True)))))
     true_variances, true_components = oracle.pca(rows)
-    assert_allclose(variances, true_variances, rtol=1e-8)
+    assert_allclose(scatters / 899, true_variances, rtol=1e-8)
     assert_allclose(np.abs(components), np.abs(true_components), atol=1e-7)
     assert_array_equal(components.max(axis=1), np.abs(components).max(axis=1))
-    assert rank == width

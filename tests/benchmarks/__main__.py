@@ -2,12 +2,14 @@
 
 import sys
 
-from benchmarks import clouds
+from benchmarks import clouds, matrices
 from eigenframe.client import Client
 from eigenframe.core.pool import thread_count
 from servers import running_server
 
-benchmarks = {benchmark.__name__: benchmark for benchmark in clouds.BENCHMARKS}
+benchmarks = {
+    benchmark.__name__: benchmark for benchmark in clouds.BENCHMARKS + matrices.BENCHMARKS
+}
 if unknown := set(sys.argv[1:]) - set(benchmarks):
     sys.exit(f"unknown benchmark {unknown.pop()!r}; there are: {' '.join(benchmarks)}")
 print(f"{thread_count()} threads. Peers run in this process, and the gRPC server in another.")

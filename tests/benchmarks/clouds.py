@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from benchmarks.peers import normals_peers, open3d_cloud
-from benchmarks.timing import Table, peak_bytes
+from benchmarks.timing import Table, peak_bytes, through
 from eigenframe.formats import read_cloud
 from eigenframe.samples.street import street_scan
 from oracle import UTM, usable
@@ -23,10 +23,6 @@ def scans():
     else:
         clouds = {"generated street": street_scan()}
     return {name: (raw, np.ascontiguousarray(raw[usable(raw)])) for name, raw in clouds.items()}
-
-
-def through(clients, method, *arguments, **options):
-    return {n: partial(getattr(c, method), *arguments, **options) for n, c in clients.items()}
 
 
 def _normals_of_scans(clients, title, rounds, k=None, by_radius=False):
@@ -52,9 +48,11 @@ def neighbourhoods(clients):
 
 
 def hills(count):
-    """Rolling ground with noise, ten points a square metre, in random order."""
+    """Rolling ground with noise, ten points a square metre, in an aircraft's order of sweeps."""
     rng = np.random.default_rng(0)
     x, y = rng.uniform(0, np.sqrt(count / 10), (2, count))
+    order = np.lexsort((x, np.floor(3 * y)))
+    x, y = x[order], y[order]
     z = 3 * np.sin(x / 9) * np.cos(y / 7) + rng.normal(0, 0.02, count)
     return np.stack([x, y, z], axis=1).astype(np.float32)
 

@@ -2,31 +2,39 @@
 
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 
 
-def race(contestants, rounds):
-    """Median seconds for each named function, after one warm-up round."""
+def race(contestants, rounds, pause):
+    """Median seconds for each named function."""
     times = {name: [] for name in contestants}
-    for _ in range(rounds + 1):
+    for _ in range(rounds):
         for name, run in contestants.items():
-            time.sleep(0.03)  # Lets the previous contestant's spinning threads go to sleep.
+            time.sleep(pause)  # Lets the previous contestant's spinning threads go to sleep.
             started = time.perf_counter()
             run()
             times[name].append(time.perf_counter() - started)
-    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    return {name: statistics.median(taken) for name, taken in times.items()}
+
+
+def through(clients, method, *arguments, **options):
+    return {n: partial(getattr(c, method), *arguments, **options) for n, c in clients.items()}
 
 
 class Table:
     """Prints Markdown rows that compare each of our interfaces with the fastest peer."""
 
-    def __init__(self, title, rounds):
-        self.rounds, self.ratios = rounds, {}
+    def __init__(self, title, rounds, pause=0.03):
+        self.rounds, self.pause, self.ratios = rounds, pause, {}
         print(f"\n### {title}\n", flush=True)
 
     def row(self, label, ours, peers):
-        medians = race({**ours, **peers}, self.rounds)
+        warm_up = race({**ours, **peers}, 1, self.pause)
+        hopeless = 0.5 + 2 * min(warm_up[name] for name in peers)
+        peers = {name: run for name, run in peers.items() if warm_up[name] < hopeless}
+        medians = race({**ours, **peers}, self.rounds, self.pause)
         if not self.ratios:
             print(f"| Input | Fastest peer | ms |{''.join(f' {n} ms | ratio |' for n in ours)}")
             print("|---|---|--:|" + "--:|--:|" * len(ours))

@@ -6,10 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from eigenframe.cli import axes, demo, normals, serve, view
+from eigenframe.cli import axes, blocks, demo, faces, fit, iris, normals, serve, view
 from eigenframe.cli.shared import report
 
-_COMMANDS = {"demo": demo, "serve": serve, "axes": axes, "normals": normals, "view": view}
+_COMMANDS = (demo, serve, axes, normals, view, fit, iris, blocks, faces)
 
 
 class _ShowVersion(argparse.Action):
@@ -22,11 +22,13 @@ class _ShowVersion(argparse.Action):
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="eigenframe", description="Fast, exact PCA of point clouds, embedded or over gRPC."
+        prog="eigenframe",
+        description="Fast, exact PCA of point clouds and matrices, embedded or over gRPC.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

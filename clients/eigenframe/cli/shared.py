@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from eigenframe.client import Client, Cloud, Normals
+    from eigenframe.client import Client, Cloud, Model, Normals
+    from eigenframe.formats.tables import Table
 
 
-def note(text: str) -> None:
-    print(text, file=sys.stderr)
+def note(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
 
 
 def report(problem: object) -> int:
@@ -22,13 +24,17 @@ def report(problem: object) -> int:
     return 1
 
 
-def add_cloud_arguments(parser: ArgumentParser) -> None:
+def add_server_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--server",
         metavar="ADDRESS",
         default=os.environ.get("EIGENFRAME_SERVER") or None,
         help="compute on HOST:PORT or unix:PATH (default: $EIGENFRAME_SERVER, or else here)",
     )
+
+
+def add_cloud_arguments(parser: ArgumentParser) -> None:
+    add_server_argument(parser)
     parser.add_argument(
         "--columns", type=int, help="float32 values a point in a .bin file (default: detected)"
     )
@@ -53,6 +59,49 @@ def add_normals_arguments(parser: ArgumentParser) -> None:
             metavar=("X", "Y", "Z"),
             help=f"the {meaning} that normals face",
         )
+
+
+def add_table_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "reading the table; a column is a name or a number from 1"
+    ).add_argument
+    add("--columns", metavar="A,B,4-7", help="the variables (default: every column of numbers)")
+    add("--label", metavar="A,B", help="label columns, or 'none' to guess none among the numbers")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , (default: detected)")
+    add(
+        "--header",
+        action="store_const",
+        const=True,
+        help="the first row holds names, though they are numbers",
+    )
+    add(
+        "--no-header",
+        dest="header",
+        action="store_const",
+        const=False,
+        help="a first row of numbers is data",
+    )
+
+
+def load_table(
+    arguments: Namespace, weights: str | None = None, model: Model | None = None
+) -> Table:
+    """With a `model`, the variables are those that it names."""
+    from eigenframe.formats.tables import read_table
+
+    columns = arguments.columns.split(",") if arguments.columns else None
+    labels = {None: None, "none": []}.get(arguments.label, (arguments.label or "").split(","))
+    table = read_table(
+        arguments.table,
+        columns=columns,
+        like=model.columns if model else (),
+        labels=labels,
+        weights=weights,
+        decimal=arguments.decimal,
+        header=arguments.header,
+    )
+    note(*table.notes)
+    return table
 
 
 def connect(arguments: Namespace) -> Client:

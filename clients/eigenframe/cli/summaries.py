@@ -1,14 +1,24 @@
 """Results as text, for people and for programs."""
 
+from __future__ import annotations
+
 import json
+from collections.abc import Sequence
 from dataclasses import fields
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenframe.contract import Array, Axes, CloudResult, Normals, Status
+from eigenframe.contract import Array, Axes, CloudResult, Model, Normals, Status
+
+if TYPE_CHECKING:
+    from eigenframe.formats.tables import Table
+
+_MOST_ROWS = 30
+_MOST_COLUMNS = 8
 
 
-def as_json(result: CloudResult, **extra: str) -> str:
+def as_json(result: CloudResult | Model, **extra: object) -> str:
     """One line, with the Python field names. JSON has no NaN, so an undefined value is null."""
     record: dict[str, object] = dict(extra)
     for field in fields(result):
@@ -47,3 +57,49 @@ def describe_normals(normals: Normals) -> str:
 
 def _numbers(values: Array, style: str) -> str:
     return " ".join(f"{value:>13{style}}" for value in values)
+
+
+def model_as_json(model: Model, labels: list[str]) -> str:
+    derived = {
+        "explained_variance_ratio": model.explained_variance_ratio.tolist(),
+        "rank": model.rank,
+    }
+    return as_json(model, labels=labels, **derived)
+
+
+def describe_model(model: Model, table: Table) -> str:
+    """Which columns were used, the variance table and the loadings. Long ones are cut short."""
+    shares = model.explained_variance_ratio
+    rows = zip(model.explained_variance[:_MOST_ROWS], shares, np.cumsum(shares), strict=False)
+    names = [_printable(name) for name in table.columns[:_MOST_ROWS]]
+    loadings, pad = model.components[:_MOST_COLUMNS].T, max(9, *map(len, names))
+    lines = [
+        f"Rows       {model.count:,}",
+        f"Variables  {_listed(table.columns)}",
+        f"Labels     {_listed(list(table.labels)) or 'none'}",
+        f"Rank       {model.rank}",
+        "",
+        f"{'Component':<{pad}} {'variance':>14} {'share':>9} {'cumulative':>11}",
+        *(
+            f"{f'PC{i + 1}':<{pad}} {v:>14.7g} {s:>9.2%} {c:>11.2%}"
+            for i, (v, s, c) in enumerate(rows)
+        ),
+        "",
+        f"{'Loadings':<{pad}}" + "".join(f"{f'PC{i + 1}':>9}" for i in range(loadings.shape[1])),
+        *(
+            f"{name:<{pad}}" + "".join(f"{x:>9.4f}" for x in row)
+            for name, row in zip(names, loadings, strict=False)
+        ),
+    ]
+    if len(shares) > _MOST_COLUMNS or len(table.columns) > _MOST_ROWS:
+        lines.append("(Cut short; --json prints everything.)")
+    return "\n".join(lines)
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)
+
+
+def _listed(names: Sequence[str]) -> str:
+    rest = f", ... {_printable(names[-1])} ({len(names)} in all)" if len(names) > _MOST_ROWS else ""
+    return ", ".join(map(_printable, names[:_MOST_ROWS] if not rest else names[:3])) + rest

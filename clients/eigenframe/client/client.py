@@ -1,26 +1,29 @@
 """One interface over two back ends, with the same results and errors from both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from numbers import Real
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from eigenframe.contract import (
+    Array,
     Axes,
     AxesOptions,
-    Cloud,
+    FitOptions,
     InvalidInput,
+    Model,
     Normals,
     NormalsOptions,
+    Projection,
     as_cloud,
 )
+from eigenframe.contract.matrices import MISSING_RULES, as_blocks, as_rows, as_weights
+from eigenframe.contract.options import check_choice
 
-
-class Backend(Protocol):
-    def analyse(self, cloud: Cloud, options: Any, timeout: float) -> Any: ...
-
-    def close(self) -> None: ...
+if TYPE_CHECKING:
+    from eigenframe.client.embedded import Embedded
+    from eigenframe.client.remote import Remote
 
 
 class Client:
@@ -32,16 +35,16 @@ class Client:
 
     def __init__(self, address: str | None = None, *, timeout: float = 60.0) -> None:
         self._timeout = _checked_timeout(timeout)
-        self._backend: Backend
+        self._backend: Embedded | Remote
         # Imported late: an embedded client needs no gRPC, and a remote one no Numba.
         if address is None:
-            from eigenframe.client.embedded import Embedded
+            from eigenframe.client import embedded
 
-            self._backend = Embedded()
+            self._backend = embedded.Embedded()
         else:
-            from eigenframe.client.remote import Remote
+            from eigenframe.client import remote
 
-            self._backend = Remote(address)
+            self._backend = remote.Remote(address)
 
     def axes(
         self,
@@ -84,6 +87,65 @@ class Client:
         )
         return cast(Normals, self._analyse(cloud, options, keep_zeros, timeout))
 
+    def fit(
+        self,
+        X: Any,
+        components: int | None = None,
+        *,
+        variance: float | None = None,
+        standardize: bool = False,
+        whiten: bool = False,
+        ddof: int = 1,
+        center: bool = True,
+        mean: Any = None,
+        weights: Any = None,
+        missing: str = "error",
+        samples: str = "rows",
+        timeout: float | None = None,
+    ) -> Model:
+        """PCA of a matrix, or of an iterator of row blocks in memory that does not grow with them.
+
+        Keeps `components`, or the fewest that reach the share `variance`, or else all. Centres on
+        the data's mean, on a given `mean`, or with `center=False` not at all. `weights` count
+        repeats of each sample. `missing` is "error" or "drop"; `samples` is "rows" or "columns".
+        """
+        options = FitOptions(
+            components=components,
+            variance=variance,
+            standardize=standardize,
+            whiten=whiten,
+            ddof=ddof,
+            center=center,
+            mean=mean,
+            missing=missing,
+            samples=samples,
+        )
+        if isinstance(X, Iterator):
+            blocks = as_blocks(X, None if weights is None else as_weights(weights), samples)
+            # How long the blocks take is the caller's affair, so there is no default timeout.
+            seconds = None if timeout is None else _checked_timeout(timeout)
+            return self._backend.fit_blocks(blocks, options, seconds)
+        rows = as_rows(X, samples, "X")
+        block = rows, None if weights is None else as_weights(weights, len(rows))
+        return self._backend.fit(block, options, self._seconds(timeout))
+
+    def project(
+        self, model: Model, X: Any, *, missing: str = "error", timeout: float | None = None
+    ) -> Projection:
+        """Each sample's scores, T-squared and residual. missing="drop" gives NaN for gaps."""
+        _check_model(model)
+        check_choice("missing", missing, MISSING_RULES)
+        rows = as_rows(X, model.samples, "X")
+        result = self._backend.project(model, rows, missing, self._seconds(timeout))
+        return result if model.samples == "rows" else replace(result, scores=result.scores.T)
+
+    def reconstruct(self, model: Model, scores: Any, *, timeout: float | None = None) -> Array:
+        """The samples that have these scores. Fewer scores use the leading components only."""
+        _check_model(model)
+        scores = as_rows(scores, model.samples, "scores")
+        rows = self._backend.reconstruct(model, scores, self._seconds(timeout))
+        return rows if model.samples == "rows" else rows.T
+
     def close(self) -> None:
         self._backend.close()
 
@@ -99,8 +161,17 @@ class Client:
         cloud = as_cloud(source)
         if keep_zeros is not None:
             cloud = replace(cloud, keep_zeros=keep_zeros)
-        seconds = self._timeout if timeout is None else _checked_timeout(timeout)
-        return self._backend.analyse(cloud, options, seconds)
+        return self._backend.analyse(cloud, options, self._seconds(timeout))
+
+    def _seconds(self, timeout: float | None) -> float:
+        return self._timeout if timeout is None else _checked_timeout(timeout)
+
+
+def _check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InvalidInput(
+            f"model must be what fit or load_model returns, got {type(model).__name__}"
+        )
 
 
 def _checked_timeout(timeout: float) -> float:

@@ -1,4 +1,4 @@
-"""Reading and writing clouds. The file name's ending picks the format."""
+"""Reading and writing clouds and models. A cloud's format is picked by its name's ending."""
 
 from collections.abc import Callable
 from os import PathLike
@@ -8,11 +8,12 @@ from typing import Any, BinaryIO
 from eigenframe.contract import Cloud, FileError, as_cloud
 from eigenframe.formats.files import blaming, written_whole
 from eigenframe.formats.headerless import read_bin
+from eigenframe.formats.models import load_model, save_model
 from eigenframe.formats.npy import read_npy
 from eigenframe.formats.pcd import read_pcd, write_pcd
 from eigenframe.formats.ply import read_ply, write_ply
 
-__all__ = ["read_cloud", "write_cloud"]
+__all__ = ["load_model", "read_cloud", "save_model", "write_cloud"]
 
 _READERS: dict[str, Callable[[BinaryIO], Cloud]] = {
     ".pcd": read_pcd,

@@ -2,12 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from eigenframe.contract import FileError, InvalidInput
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @contextmanager
@@ -36,12 +38,26 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
 
 
-def check_output(output: Path, *inputs: Path) -> None:
-    """Refuse, before any work is done, an output that would replace an input or has no folder."""
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise FileError(f"{output}: this is an input; choose another name for the output")
-    if not output.parent.is_dir():
-        raise FileError(f"{output}: there is no folder {output.parent}")
+def check_output(output: Path, *inputs: Path | None, suffixes: Collection[str] = ()) -> None:
+    """Refuse, before any work is done, an output that would replace an input or cannot be made."""
+    with blaming(output):
+        if output.exists() and any(
+            path and path.exists() and output.samefile(path) for path in inputs
+        ):
+            raise FileError("this is an input; choose another name for the output")
+        if suffixes and output.suffix.lower() not in suffixes:
+            raise FileError(
+                f"cannot write this kind of file; end the name in {' or '.join(suffixes)}"
+            )
+        if not output.parent.is_dir():
+            raise FileError(f"there is no folder {output.parent}")
+        if output.exists() and not output.is_file():
+            raise FileError("this is not a regular file")
+
+
+def check_distinct(*outputs: Path) -> None:
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise FileError("two outputs have the same name")
 
 
 def bytes_left(file: BinaryIO) -> int:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from eigenframe.contract import EigenframeError, FileError
+from eigenframe.contract import EigenframeError
 from eigenframe.formats.files import check_output
 
 
@@ -14,9 +14,7 @@ class CannotDraw(EigenframeError):
 
 
 def check_screenshot(path: Path, *inputs: Path) -> None:
-    if path.suffix.lower() != ".png":
-        raise FileError(f"{path}: a screenshot's name must end in .png")
-    check_output(path, *inputs)
+    check_output(path, *inputs, suffixes=(".png",))
 
 
 def require_display() -> None:

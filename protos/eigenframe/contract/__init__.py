@@ -13,6 +13,7 @@ from eigenframe.contract.errors import (
     Unavailable,
     needs_extra,
 )
+from eigenframe.contract.matrices import FitOptions, Model, Projection
 from eigenframe.contract.options import AxesOptions, NormalsOptions
 from eigenframe.contract.results import Axes, CloudResult, Normals, Status
 
@@ -25,10 +26,13 @@ __all__ = [
     "DeadlineExceeded",
     "EigenframeError",
     "FileError",
+    "FitOptions",
     "InvalidInput",
     "MissingExtra",
+    "Model",
     "Normals",
     "NormalsOptions",
+    "Projection",
     "ServerError",
     "Status",
     "TransportError",

@@ -1,5 +1,6 @@
 """Checks that turn what callers pass into well-formed arrays."""
 
+from collections.abc import Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,27 +11,51 @@ from eigenframe.contract.errors import InvalidInput
 Array: TypeAlias = NDArray[Any]
 
 
-def real_array(value: Any, name: str) -> Array:
-    """`value` as native float32 or float64, copied only if it is neither. Masked means NaN."""
+def numeric_array(value: Any, name: str) -> Array:
+    """`value` as an array of real numbers, in its own type. Masked values and None become NaN."""
     try:
         array = np.asarray(value)
+        if array.dtype == object and array.ndim:
+            array = array.astype(float)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidInput(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array.dtype.kind not in "fiu":
+        problem = _ragged(value) or error
+        raise InvalidInput(f"{name} must be a rectangular array of numbers: {problem}") from None
+    if array.dtype.kind not in "fiub":
         found = f"dtype {array.dtype}" if array.ndim else type(value).__name__
         raise InvalidInput(f"{name} must be an array of real numbers, got {found}")
-    single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-    array = array.astype(np.float32 if single else np.float64, copy=False)
     if hasattr(value, "filled"):
         array = np.where(np.ma.getmaskarray(value), np.nan, array)
     return array
 
 
+def float_type(array: Array) -> type:
+    return np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else np.float64
+
+
+def rounding_of(array: Array) -> float:
+    """The relative error that storing a value in this array may have added."""
+    return 2.0**-24 if float_type(array) is np.float32 else 2.0**-52
+
+
+def real_array(value: Any, name: str) -> Array:
+    """`value` as native float32 or float64, copied only if it is neither."""
+    array = numeric_array(value, name)
+    return array.astype(float_type(array), copy=False)
+
+
 def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
-    """A small float64 array of exactly `shape`, with no NaN or infinity."""
+    """A float64 copy of exactly `shape`, with no NaN or infinity."""
     array = real_array(value, name)
     if array.shape != shape:
         raise InvalidInput(f"{name} must have shape {shape}, got {array.shape}")
     if not np.isfinite(array).all():
-        raise InvalidInput(f"{name} must be finite, got {array.tolist()}")
+        raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
     return np.array(array, np.float64, order="C")
+
+
+def _ragged(rows: Any) -> str | None:
+    if isinstance(rows, list | tuple) and all(isinstance(row, Sized) for row in rows):
+        for number, row in enumerate(rows):
+            if len(row) != len(rows[0]):
+                return f"row {number} has {len(row)} values, but row 0 has {len(rows[0])}"
+    return None

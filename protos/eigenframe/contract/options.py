@@ -25,8 +25,8 @@ class AxesOptions:
     ddof: int = 1
 
     def __post_init__(self) -> None:
-        _check_choice("box", self.box, BOXES)
-        _check_choice("ddof", self.ddof, (0, 1))
+        check_choice("box", self.box, BOXES)
+        check_choice("ddof", self.ddof, (0, 1))
         object.__setattr__(self, "ddof", int(self.ddof))
         if self.reference is not None:
             reference = finite_array(self.reference, "reference", (3, 3))
@@ -58,7 +58,7 @@ class NormalsOptions:
             isinstance(self.radius, Real) and 0 < self.radius < inf
         ):
             raise InvalidInput(f"radius must be a positive, finite number, got {self.radius!r}")
-        _check_choice("orient", self.orient, ORIENT_RULES)
+        check_choice("orient", self.orient, ORIENT_RULES)
         for name in ("viewpoint", "up"):
             if (vector := getattr(self, name)) is not None:
                 object.__setattr__(self, name, finite_array(vector, name, (3,)))
@@ -71,9 +71,9 @@ class NormalsOptions:
         if not isinstance(self.outputs, list | tuple | set):
             raise InvalidInput(f"outputs must be a list of names, got {self.outputs!r}")
         for output in self.outputs:
-            _check_choice("each of outputs", output, OUTPUTS)
+            check_choice("each of outputs", output, OUTPUTS)
 
 
-def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if not np.isscalar(value) or value not in choices:
         raise InvalidInput(f"{name} must be one of {list(choices)}, got {value!r}")

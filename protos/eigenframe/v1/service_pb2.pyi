@@ -1,4 +1,5 @@
 from eigenframe.v1 import cloud_pb2 as _cloud_pb2
+from eigenframe.v1 import matrices_pb2 as _matrices_pb2
 from eigenframe.v1 import types_pb2 as _types_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper

@@ -2,11 +2,12 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
 from eigenframe.v1 import service_pb2 as eigenframe_dot_v1_dot_service__pb2
 
 
 class EigenframeServiceStub(object):
-    """PCA of point clouds. The server keeps nothing between calls, so any call may be repeated.
+    """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
     """
 
@@ -26,10 +27,25 @@ class EigenframeServiceStub(object):
                 request_serializer=eigenframe_dot_v1_dot_service__pb2.NormalsRequest.SerializeToString,
                 response_deserializer=eigenframe_dot_v1_dot_service__pb2.NormalsResponse.FromString,
                 )
+        self.Fit = channel.stream_stream(
+                '/eigenframe.v1.EigenframeService/Fit',
+                request_serializer=eigenframe_dot_v1_dot_matrices__pb2.FitRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_matrices__pb2.FitResponse.FromString,
+                )
+        self.Project = channel.stream_stream(
+                '/eigenframe.v1.EigenframeService/Project',
+                request_serializer=eigenframe_dot_v1_dot_matrices__pb2.ProjectRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ProjectResponse.FromString,
+                )
+        self.Reconstruct = channel.stream_stream(
+                '/eigenframe.v1.EigenframeService/Reconstruct',
+                request_serializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.FromString,
+                )
 
 
 class EigenframeServiceServicer(object):
-    """PCA of point clouds. The server keeps nothing between calls, so any call may be repeated.
+    """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
     """
 
@@ -42,6 +58,27 @@ class EigenframeServiceServicer(object):
 
     def Normals(self, request, context):
         """A normal for every point, from its exact neighbourhood.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Fit(self, request_iterator, context):
+        """Fits a model to a matrix.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Project(self, request_iterator, context):
+        """Each sample's scores, T-squared and residual under a model. Read replies while sending.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Reconstruct(self, request_iterator, context):
+        """Samples from their scores. Read replies while sending.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -60,6 +97,21 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
                     request_deserializer=eigenframe_dot_v1_dot_service__pb2.NormalsRequest.FromString,
                     response_serializer=eigenframe_dot_v1_dot_service__pb2.NormalsResponse.SerializeToString,
             ),
+            'Fit': grpc.stream_stream_rpc_method_handler(
+                    servicer.Fit,
+                    request_deserializer=eigenframe_dot_v1_dot_matrices__pb2.FitRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_matrices__pb2.FitResponse.SerializeToString,
+            ),
+            'Project': grpc.stream_stream_rpc_method_handler(
+                    servicer.Project,
+                    request_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ProjectRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_matrices__pb2.ProjectResponse.SerializeToString,
+            ),
+            'Reconstruct': grpc.stream_stream_rpc_method_handler(
+                    servicer.Reconstruct,
+                    request_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'eigenframe.v1.EigenframeService', rpc_method_handlers)
@@ -68,7 +120,7 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EigenframeService(object):
-    """PCA of point clouds. The server keeps nothing between calls, so any call may be repeated.
+    """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
     """
 
@@ -103,5 +155,56 @@ class EigenframeService(object):
         return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Normals',
             eigenframe_dot_v1_dot_service__pb2.NormalsRequest.SerializeToString,
             eigenframe_dot_v1_dot_service__pb2.NormalsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Fit(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Fit',
+            eigenframe_dot_v1_dot_matrices__pb2.FitRequest.SerializeToString,
+            eigenframe_dot_v1_dot_matrices__pb2.FitResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Project(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Project',
+            eigenframe_dot_v1_dot_matrices__pb2.ProjectRequest.SerializeToString,
+            eigenframe_dot_v1_dot_matrices__pb2.ProjectResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Reconstruct(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Reconstruct',
+            eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.SerializeToString,
+            eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf.message import DecodeError
 
 from eigenframe.contract import (
     Array,
@@ -18,7 +17,7 @@ from eigenframe.contract import (
 from eigenframe.contract.cloud import NANOSECONDS
 from eigenframe.contract.pointcloud2 import DATATYPES
 from eigenframe.v1 import service_pb2
-from eigenframe.wire.values import read_fields, write_fields
+from eigenframe.wire.values import parse, read_fields, write_fields
 
 MAX_REQUEST_BYTES = 256 << 20
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["EigenframeService"].full_name
@@ -40,10 +39,7 @@ class Call(NamedTuple):
         return bytes(request.SerializeToString())
 
     def decode_request(self, data: bytes) -> tuple[Cloud, Any]:
-        try:
-            request = self.request.FromString(data)
-        except DecodeError:
-            raise InvalidInput(f"the request is not a valid {self.request.__name__}") from None
+        request = parse(self.request, data)
         if not request.HasField("cloud"):
             raise InvalidInput("cloud is empty: the request does not set it")
         options = self.options(**read_fields(request, skip=("cloud",)))

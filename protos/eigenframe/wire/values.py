@@ -5,12 +5,21 @@ A new option or result therefore needs its attribute and its .proto field, and n
 
 from collections.abc import Callable, Collection
 from functools import cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from eigenframe.contract import Array, InvalidInput
 from eigenframe.v1 import types_pb2
+
+_DTYPES = {
+    number: np.dtype(name.removeprefix("DTYPE_").lower())
+    for name, number in types_pb2.Dtype.items()
+    if number
+}
+_DTYPE_NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
 
 
 class _Codec(NamedTuple):
@@ -19,13 +28,13 @@ class _Codec(NamedTuple):
     present: Callable[[Any, Any], bool]
 
 
-def write_fields(message: Any, source: Any, *, skip: Collection[str]) -> None:
+def write_fields(message: Any, source: Any, *, skip: Collection[str] = ()) -> None:
     for name, codec in _codecs(message.DESCRIPTOR).items():
         if name not in skip and (value := getattr(source, name)) is not None:
             codec.write(message, name, value)
 
 
-def read_fields(message: Any, *, skip: Collection[str]) -> dict[str, Any]:
+def read_fields(message: Any, *, skip: Collection[str] = ()) -> dict[str, Any]:
     """Keyword arguments for the dataclass. An unset field is left to the dataclass's default."""
     values = {}
     for name, codec in _codecs(message.DESCRIPTOR).items():
@@ -39,6 +48,13 @@ def _codecs(descriptor: Any) -> dict[str, _Codec]:
     return {field.name: _codec(field) for field in descriptor.fields}
 
 
+def parse(kind: Any, data: bytes) -> Any:
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise InvalidInput(f"the message is not a valid {kind.__name__}") from None
+
+
 def _codec(field: Any) -> _Codec:
     def has_field(message: Any, name: str) -> bool:
         return bool(message.HasField(name))
@@ -48,7 +64,13 @@ def _codec(field: Any) -> _Codec:
     if field.message_type is None:
         return _Codec(setattr, lambda value: value, has_field if field.has_presence else hasattr)
     if field.message_type is types_pb2.Array.DESCRIPTOR:
-        return _Codec(_write_array, _read_array, has_field)
+        return _Codec(
+            lambda message, name, array: write_array(getattr(message, name), array),
+            lambda array: read_array(
+                array, field.name
+            ).copy(),  # Writable, as embedded results are.
+            has_field,
+        )
     entries = [entry.name for entry in field.message_type.fields]
     shape = (3, 3) if field.message_type is types_pb2.Matrix3.DESCRIPTOR else (-1,)
 
@@ -85,14 +107,19 @@ def _enum_codec(field: Any) -> _Codec:
     return _Codec(write, read, lambda message, name: bool(getattr(message, name)))
 
 
-def _write_array(message: Any, name: str, array: Array) -> None:
-    target = getattr(message, name)
-    target.dtype = types_pb2.Dtype.Value(f"DTYPE_{array.dtype.name.upper()}")
-    target.shape.extend(array.shape)
-    target.data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+def write_array(message: Any, array: Array) -> None:
+    message.dtype = _DTYPE_NUMBERS[array.dtype]
+    message.shape.extend(array.shape)
+    message.data = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).tobytes()
 
 
-def _read_array(message: Any) -> Array:
-    dtype = np.dtype(types_pb2.Dtype.Name(message.dtype).removeprefix("DTYPE_").lower())
-    # The copy is writable, as an embedded result is.
-    return np.frombuffer(message.data, dtype.newbyteorder("<")).reshape(message.shape).astype(dtype)
+def read_array(message: Any, name: str) -> Array:
+    """A read-only view of the message's bytes."""
+    dtype, shape, data = _DTYPES.get(message.dtype), tuple(message.shape), message.data
+    if dtype is None:
+        raise InvalidInput(f"{name}.dtype is {message.dtype}; it must be a Dtype other than 0")
+    if len(shape) > 4 or max(shape, default=0) >> 40 or prod(shape) * dtype.itemsize != len(data):
+        raise InvalidInput(
+            f"{name} has {len(data)} bytes, which is not shape {shape[:5]} of {dtype}"
+        )
+    return np.frombuffer(data, dtype.newbyteorder("<")).reshape(shape).astype(dtype, copy=False)

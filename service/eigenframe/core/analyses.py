@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenframe.contract import AxesOptions, Cloud, CloudResult, NormalsOptions
+from eigenframe.contract import AxesOptions, Cloud, CloudResult, FitOptions, NormalsOptions
 from eigenframe.core.axes import axes
+from eigenframe.core.matrices import fit
 from eigenframe.core.normals import normals
 
 _ANALYSES: dict[type, Callable[[Cloud, Any], CloudResult]] = {
@@ -33,3 +34,4 @@ def warm_up() -> None:
         cloud = Cloud(sheet.astype(precision))
         for options in (NormalsOptions(), AxesOptions(), AxesOptions(reference=np.eye(3))):
             analyse(cloud, options)
+        fit(cloud.points, None, FitOptions())

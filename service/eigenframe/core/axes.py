@@ -4,14 +4,18 @@ import numpy as np
 
 from eigenframe.contract import Array, Axes, AxesOptions, Cloud
 from eigenframe.core import pose
+from eigenframe.core.blas import serial_blas
 from eigenframe.core.jit import kernel
 from eigenframe.core.points import Points, offsets_from, usable_points
 from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.simd.across import largest, smallest, total
 from eigenframe.core.simd.lanes import LANES, fma, maximum, minimum, splat
 from eigenframe.core.simd.vectors import dot, row
-from eigenframe.core.solver.decompose import decompose, refine
+from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.decompose import decompose
+from eigenframe.core.solver.methods import is_resolved, principal
 from eigenframe.core.solver.moments import CHUNK_POINTS, moments_of_points
+from eigenframe.core.solver.settle import storage_error
 
 _BLOCK = 1024
 """Points that stay in the L1 cache while they are measured along each axis in turn."""
@@ -20,9 +24,13 @@ _BLOCK = 1024
 def axes(cloud: Cloud, options: AxesOptions) -> Axes:
     points = usable_points(cloud)
     moments, count, ddof = moments_of_points(points), points.used, options.ddof
-    spectrum = decompose(moments, ddof=ddof, rounding=points.rounding)
-    rows = points.coordinates[:, :count].T
-    variances, frame, rank = refine(spectrum, moments, rows, ddof=ddof, rounding=points.rounding)
+    scatters, frame = decompose(moments, points.rounding)
+    if count > 3 and not is_resolved(scatters):
+        rows = Centred(points.coordinates[:, :count].T, moments.mean)
+        error = storage_error(moments.mean, np.diagonal(moments.scatter), count, points.rounding)
+        with serial_blas():
+            scatters, frame = principal(rows, 3, count, error, moments.scatter)
+    variances, rank = scatters / max(count - ddof, 1), np.count_nonzero(scatters)
     centroid = moments.mean.copy()
 
     pose.settle_equal_axes(frame, variances)

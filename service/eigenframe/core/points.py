@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, InvalidInput
+from eigenframe.contract.arrays import rounding_of
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.simd.across import lane_numbers
 from eigenframe.core.simd.lanes import LANES, splat
@@ -29,8 +30,7 @@ class Points(NamedTuple):
 
     @property
     def rounding(self) -> float:
-        """The relative error with which the cloud's precision stores a coordinate."""
-        return 2.0**-24 if self.coordinates.itemsize == 4 else 2.0**-52
+        return rounding_of(self.coordinates)
 
 
 def usable_points(cloud: Cloud) -> Points:
@@ -39,17 +39,20 @@ def usable_points(cloud: Cloud) -> Points:
         raise InvalidInput("cloud is empty: it has no points")
     if size > MAX_POINTS:
         raise InvalidInput(f"cloud has {size} points; the limit is {MAX_POINTS}")
-    capacity = whole_lanes(size)
-    coordinates = aligned_empty((3, capacity), cloud.points.dtype)
-    rows = aligned_empty((capacity,), np.dtype(np.int32))
-    used = _gather_kernel(coordinates.dtype)(
-        cloud.points, bool(cloud.keep_zeros), coordinates, rows
-    )
-    if used == 0:
+    points = gather(cloud.points, cloud.keep_zeros)
+    if points.used == 0:
         raise InvalidInput(
             f"all {size} points of the cloud are missing: each is non-finite or a repeated "
             "(0, 0, 0), which keep_zeros would keep"
         )
+    return points
+
+
+def gather(source: Array, keep_zeros: bool) -> Points:
+    capacity = whole_lanes(len(source))
+    coordinates = aligned_empty((3, capacity), source.dtype)
+    rows = aligned_empty((capacity,), np.dtype(np.int32))
+    used = _gather_kernel(source.dtype)(source, bool(keep_zeros), coordinates, rows)
     return Points(coordinates, rows, used, whole_lanes(used))
 
 

@@ -50,7 +50,7 @@ def classify(tree: Tree) -> Scene:
         return Scene(Shape.SCAN, centre)
     if one_sheet and zz <= 0.125 * (xx + yy):
         return Scene(Shape.TERRAIN, centre)
-    variances, (_, _, normal), _ = decompose(unpack(packed))
+    variances, (_, _, normal) = decompose(unpack(packed))
     if variances[2] <= 0.01 * variances[1]:
         return Scene(Shape.TERRAIN if abs(normal[2]) > 0.2 else Shape.WALL, normal)
     return Scene(Shape.OBJECT, centre)

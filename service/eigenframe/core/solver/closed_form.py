@@ -66,8 +66,8 @@ def largest_entry_positive(axis: Vector) -> Vector:
 
 @inline
 def _above_noise(value: Lanes, axis: Vector, top: Lanes, count: Lanes, error: Vector) -> Lanes:
-    along = dot(magnitudes(axis), error)
-    floor = maximum(minimum(count * along * along, ROUNDING_CAP * top), RESOLUTION * top)
+    along = axis[0] * error[0], axis[1] * error[1], axis[2] * error[2]
+    floor = maximum(minimum(3.0 * count * dot(along, along), ROUNDING_CAP * top), RESOLUTION * top)
     return where(value > floor, value, 0.0)
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.contract.arrays import real_array
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.points import Points, offsets_from, point_at
+from eigenframe.core.points import Points, gather, offsets_from, point_at
 from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.simd.lanes import LANES, fma, splat
 from eigenframe.core.simd.vectors import Vector, plus, scaled, totals
@@ -16,7 +17,7 @@ Symmetric: TypeAlias = tuple[Vector, Vector]
 
 PACKED_SIZE = 10
 """3D moments as one row: count, mean, then the scatter as in `Symmetric`."""
-CHUNK_POINTS = 65536
+CHUNK_POINTS = 32768
 _UNPACK = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
 
 
@@ -46,12 +47,19 @@ def merge(parts: Moments) -> Moments:
     return Moments(size, anchor + shift, parts.scatter.sum(axis=0) + between)
 
 
-def moments_of_rows(rows: Array) -> Moments:
-    """Of an (n, d) array that is small enough to copy."""
-    centred = np.subtract(rows, rows[0], dtype=float)
-    shift = centred.mean(axis=0)
-    centred -= shift
-    return Moments(np.array(float(len(rows))), rows[0] + shift, centred.T @ centred)
+def moments_of_triples(rows: Array) -> Moments:
+    """Of an (n, 3) matrix, by the kernels that serve clouds. NaN if any value is missing."""
+
+    def pack(span: tuple[int, int]) -> Array:
+        points, packed = (
+            gather(real_array(rows[slice(*span)], "X"), True),
+            np.full(PACKED_SIZE, np.nan),
+        )
+        if points.used == span[1] - span[0]:
+            pack_moments(points.coordinates, 0, points.used, packed)
+        return packed
+
+    return merge(unpack(np.array(parallel_map(pack, spans(len(rows), CHUNK_POINTS)))))
 
 
 def moments_of_points(points: Points) -> Moments:

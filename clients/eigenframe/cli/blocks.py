@@ -1,0 +1,99 @@
+"""Compress an image by PCA of its blocks and restore it, or decode an .efb file."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from eigenframe.cli import shared
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "image",
+        nargs="?",
+        type=Path,
+        metavar="IMAGE",
+        help="or an .efb file (default: a sample photograph)",
+    )
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="RESTORED.png",
+        help="the restored image",
+    )
+    add("--block", type=int, default=32, metavar="PIXELS", help="a block's side (default: 32)")
+    add("--components", type=int, default=10, metavar="K", help="for each channel (default: 10)")
+    add(
+        "--compressed",
+        type=Path,
+        metavar="OUT.efb",
+        help="default: RESTORED.efb, beside the output",
+    )
+    add("--compare", type=Path, metavar="OUT.png", help="draw original, restored and difference")
+    shared.add_server_argument(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from eigenframe.contract import InvalidInput
+    from eigenframe.formats.block_images import SUFFIX, read_block_image
+    from eigenframe.formats.files import check_output
+    from eigenframe.formats.images import write_png
+    from eigenframe.samples.blocks import restore
+
+    check_output(arguments.output, arguments.image, suffixes=(".png",))
+    if not (arguments.image and arguments.image.suffix.lower() == SUFFIX):
+        return _compress(arguments)
+    if arguments.compare or arguments.compressed:
+        raise InvalidInput("--compare and --compressed need the original image, not an .efb file")
+    with shared.connect(arguments) as client:
+        write_png(arguments.output, restore(client, read_block_image(arguments.image)))
+    shared.note(f"Wrote {arguments.output}")
+    return 0
+
+
+def _compress(arguments: Namespace) -> int:
+    from eigenframe.formats.block_images import SUFFIX, read_block_image, write_block_image
+    from eigenframe.formats.files import PLOT_SUFFIXES, check_distinct, check_output
+    from eigenframe.formats.images import read_image, write_png
+    from eigenframe.samples.blocks import compress, psnr, restore, sample_photograph
+
+    source, compressed = (
+        arguments.image,
+        arguments.compressed or arguments.output.with_suffix(SUFFIX),
+    )
+    check_output(compressed, source, suffixes=(SUFFIX,))
+    if arguments.compare:
+        check_output(arguments.compare, source, suffixes=PLOT_SUFFIXES)
+        check_distinct(arguments.compare, arguments.output)
+    original = read_image(source) if source else sample_photograph()
+    with shared.connect(arguments) as client:
+        exact, shares = compress(client, original, arguments.block, arguments.components)
+        unquantised = psnr(original, restore(client, exact))
+        write_block_image(compressed, exact)
+        restored = restore(client, read_block_image(compressed))
+    write_png(arguments.output, restored)
+    quality, size = psnr(original, restored), compressed.stat().st_size
+    if arguments.compare:
+        from eigenframe.viz.plots import sheet
+
+        before, after = original / exact.peak, restored / exact.peak
+        difference = 4 * abs(before - after)[..., : len(shares)]
+        pictures = {
+            "original": before,
+            f"restored, {quality:.1f} dB": after,
+            "difference x 4": difference,
+        }
+        sheet(arguments.compare, list(pictures.items()), 3, 4.5)
+
+    height, width, channels = original.shape
+    print(f"image              {width} x {height}, {channels} x {8 * original.itemsize} bits")
+    print(f"components         {exact.basis.shape[1]} of {exact.side} x {exact.side} blocks")
+    print(f"share of variance  {' '.join(f'{share:.4f}' for share in shares)}")
+    print(f"PSNR               {quality:.2f} dB ({unquantised:.2f} dB before quantisation)")
+    print(
+        f"ratio              {original.nbytes / size:.2f}: {original.nbytes:,} bytes in {size:,}"
+    )
+    shared.note(f"Wrote {arguments.output} and {compressed}")
+    return 0

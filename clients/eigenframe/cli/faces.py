@@ -1,0 +1,62 @@
+"""Draw the mean face, eigenfaces and reconstructions of a folder of images."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from eigenframe.cli import shared
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="images of one size, at any depth")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="made if it is absent")
+    add("-k", type=int, nargs="+", default=[20, 100, 150], help="components (default: 20 100 150)")
+    add("--image-as", choices=("sample", "variable"), default="sample", help="default: sample")
+    add("--write-all", action="store_true", help="write every face at each k, under k20/ and so on")
+    shared.add_server_argument(parser)
+
+
+def run(arguments: Namespace) -> int:
+    import numpy as np
+
+    from eigenframe.contract import FileError, InvalidInput
+    from eigenframe.formats.files import blaming
+    from eigenframe.formats.images import SUFFIXES, images_under, write_png
+    from eigenframe.samples.faces import PICTURES, Eigenfaces, load
+
+    source, output = arguments.folder, arguments.output
+    if min(arguments.k) < 1:
+        raise InvalidInput(f"k must be at least 1, got {min(arguments.k)}")
+    if len(paths := images_under(source)) < 2:
+        raise FileError(
+            f"{source}: PCA needs 2 images or more ({' '.join(SUFFIXES)}); found {len(paths)}"
+        )
+    with shared.connect(arguments) as client:
+        faces = Eigenfaces(client, load(paths), image_is_variable=arguments.image_as == "variable")
+        if (rank := faces.model.rank) == 0:
+            raise InvalidInput(f"{source}: the images do not vary, so there are no eigenfaces")
+        counts = sorted({min(k, rank) for k in arguments.k})
+        folders = {k: output / f"k{k}" for k in counts if arguments.write_all}
+        for folder in (output, *folders.values()):
+            if folder.resolve().is_relative_to(source.resolve()):
+                raise FileError(
+                    f"{folder}: outputs there would mix with the images; choose another folder"
+                )
+        with blaming(output):
+            output.mkdir(parents=True, exist_ok=True)
+        faces.draw(output, counts)
+        names = [path.relative_to(source) for path in paths]
+        stems_differ = len({name.with_suffix("") for name in names}) == len(names)
+        for k, folder in folders.items():
+            for name, face in zip(names, faces.reconstructed(k), strict=True):
+                target = folder / (name.with_suffix(".png") if stems_differ else f"{name}.png")
+                with blaming(target.parent):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                write_png(target, np.rint(255 * face.clip(0, 1)).astype(np.uint8))
+
+    count, height, width, _ = faces.images.shape
+    print(f"{count} images of {width} x {height}, each a {arguments.image_as}; rank {rank}")
+    for k in counts:
+        print(f"k = {k:<4} cumulative share {faces.model.explained_variance_ratio[:k].sum():.5f}")
+    shared.note(f"Wrote {', '.join(PICTURES)} in {output}")
+    return 0

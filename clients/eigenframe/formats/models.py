@@ -1,0 +1,28 @@
+"""The model file."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from eigenframe.contract import Model
+from eigenframe.formats.archives import reading_archive, write_archive
+from eigenframe.formats.files import written_whole
+
+VERSION = 1
+_ARRAYS = ("mean", "scale", "components", "explained_variance", "constant_columns")
+_SCALARS = {"total_variance": float, "count": int, "dropped": int, "whiten": bool, "samples": str}
+
+
+def save_model(path: str | PathLike[str], model: Model) -> None:
+    arrays = {name: getattr(model, name) for name in (*_ARRAYS, *_SCALARS)}
+    arrays["columns"] = np.array(model.columns, str)
+    with written_whole(Path(path)) as file:
+        write_archive(file, "model", VERSION, arrays, compress=False)
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    with reading_archive(Path(path), "model", VERSION) as arrays:
+        fields = {name: kind(arrays[name].item()) for name, kind in _SCALARS.items()}
+        fields |= {name: arrays[name] for name in _ARRAYS}
+        return Model(**fields, columns=tuple(map(str, arrays["columns"])))

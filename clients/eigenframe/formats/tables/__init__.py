@@ -1,0 +1,8 @@
+"""Tables as people save them: CSV, TSV and .npy, split into variables and labels."""
+
+from eigenframe.contract import needs_extra
+
+with needs_extra("tables", "Reading or writing a table"):
+    from eigenframe.formats.tables.table import Table, as_text, read_table, write_table
+
+__all__ = ["Table", "as_text", "read_table", "write_table"]

@@ -1,0 +1,141 @@
+"""Where the table is in a text file: its separator, header and first row of data."""
+
+import csv
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from eigenframe.contract import FileError
+from eigenframe.formats.tables.numbers import decimal_mark, is_missing, is_number
+
+SAMPLE_LINES = 200
+_SAMPLE_CELLS = 20_000
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+
+
+class Layout(NamedTuple):
+    separator: str
+    decimal: str
+    width: int
+    names: list[str] | None
+    first_line: int
+    """Lines before the data."""
+    titles: list[int]
+    """Lines, from 1, that are neither header nor data."""
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def find_layout(lines: list[str], decimal: str | None, header: bool | None) -> Layout:
+    """From the file's first lines."""
+    separator, rows = max(
+        ((s, _split(lines, s)) for s in _SEPARATORS), key=lambda c: _fitness(c[1])
+    )
+    if not rows:
+        raise FileError("the file is empty")
+    width = _usual_width(rows)
+    body = [row for row in rows[len(rows) // 2 :] if len(row.cells) == width]
+    numeric = [i for i in range(width) if _mostly_numbers([row.cells[i] for row in body])]
+    start = next((i for i, row in enumerate(rows) if _is_data(row, numeric, width)), None)
+    if start is None:
+        raise FileError("no column holds numbers")
+    names_at = _header_among(rows[:start], numeric, width)
+    if names_at is None and (header or (header is None and _counts_up(rows[start:], numeric))):
+        names_at, start = start, start + 1
+    if start == len(rows):
+        raise FileError("there are no rows below the header")
+    names = None if names_at is None else ["", *rows[names_at].cells][-width:]
+    cells = (row.cells[i] for row in rows[start:] for i in numeric if i < len(row.cells))
+    return Layout(
+        separator,
+        decimal or decimal_mark(cells, separator),
+        width,
+        names,
+        rows[start].line,
+        [row.line + 1 for i, row in enumerate(rows[:start]) if i != names_at],
+    )
+
+
+def _split(lines: list[str], separator: str) -> list[_Row]:
+    stripped = [line.strip() + "\n" if separator == " " else line for line in lines]
+    reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True)
+    rows: list[_Row] = []
+    line = cells_seen = 0
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells) and (
+                cells_seen < _SAMPLE_CELLS or len(rows) < 12
+            ):
+                rows.append(_Row(line, [cell.strip() for cell in cells]))
+                cells_seen += len(cells)
+            line = reader.line_num
+    except csv.Error:
+        return []
+    return rows
+
+
+def _usual_width(rows: list[_Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if any(map(is_number, row.cells)))
+    return max(widths, key=lambda width: widths[width] * width, default=len(rows[-1].cells))
+
+
+def _fitness(rows: list[_Row]) -> tuple[bool, float]:
+    """The right separator gives rows of one width, with the most characters inside numbers."""
+    if not rows:
+        return False, 0.0
+    later = rows[len(rows) // 2 :][:20]
+    width = _usual_width(later)
+    even = [row.cells for row in later if len(row.cells) == width]
+    numbers = sum(len(cell) + 1 for cells in even for cell in cells if is_number(cell))
+    return numbers > 0 and width > 1, numbers / sum(
+        len(cell) + 1 for row in later for cell in row.cells
+    )
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    present = [cell for cell in cells if not is_missing(cell)]
+    return 2 * sum(map(is_number, present)) > len(present)
+
+
+def _is_data(row: _Row, numeric: list[int], width: int) -> bool:
+    """Gaps are allowed, and so is a minority of other text, which is later named as a typo."""
+    cells = [row.cells[i] for i in numeric if i < len(row.cells)]
+    return 2 * len(row.cells) > width and _mostly_numbers(cells)
+
+
+def _header_among(rows: list[_Row], numeric: list[int], width: int) -> int | None:
+    """The last row that names every variable, once. R leaves out the name of its row labels."""
+    found, repeats = None, None
+    for position, row in enumerate(rows):
+        if len(row.cells) in (width, width - 1):
+            names = [["", *row.cells][-width:][i] for i in numeric]
+            if (
+                all(names[numeric[0] == 0 :])
+                and any(names)
+                and 2 * sum(map(is_number, names)) < len(names)
+            ):
+                found, repeats = (
+                    (position, repeats) if len(set(names)) == len(names) else (found, position)
+                )
+    return repeats if found is None else found
+
+
+def _counts_up(rows: list[_Row], numeric: list[int]) -> bool:
+    """Whether the first row, unlike the next, runs in even steps, as years and wavelengths do."""
+
+    def is_even(row: _Row) -> bool:
+        cells = [row.cells[i] for i in numeric if i < len(row.cells) and (row.cells[i] or i)]
+        if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
+            return False
+        values = [int(cell) for cell in cells]
+        steps = {b - a for a, b in pairwise(values)}
+        years = all(1800 <= value <= 2200 for value in values) and values == sorted(set(values))
+        indices = values == list(range(len(values)))
+        return len(values) > 1 and (
+            years or indices or (len(values) > 5 and len(steps) == 1 and min(steps) > 0)
+        )
+
+    return len(rows) > 2 and is_even(rows[0]) and not is_even(rows[1])

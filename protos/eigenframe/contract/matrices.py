@@ -1,0 +1,176 @@
+"""PCA of a matrix: what is asked, and what comes back. Inside, a sample is always a row."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eigenframe.contract.arrays import Array, finite_array, numeric_array
+from eigenframe.contract.errors import InvalidInput
+from eigenframe.contract.options import check_choice
+
+SAMPLES = ("rows", "columns")
+MISSING_RULES = ("error", "drop")
+
+Block: TypeAlias = tuple[Array, Array | None]
+"""Some rows, with their weights if there are any."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitOptions:
+    components: int | None = None
+    variance: float | None = None
+    center: bool = True
+    mean: Array | None = None
+    standardize: bool = False
+    whiten: bool = False
+    ddof: int = 1
+    missing: str = "error"
+    samples: str = "rows"
+
+    def __post_init__(self) -> None:
+        count, share = self.components, self.variance
+        if count is not None and not (isinstance(count, Integral) and 1 <= count < 2**31):
+            hint = "; for a share, use variance" if isinstance(count, float) else ""
+            raise InvalidInput(f"components must be a positive integer, got {count!r}{hint}")
+        if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
+            raise InvalidInput(f"variance must be a share above 0 and at most 1, got {share!r}")
+        if count is not None and share is not None:
+            raise InvalidInput("give components or variance, not both")
+        for name, kind in (
+            ("center", bool),
+            ("standardize", bool),
+            ("whiten", bool),
+            ("ddof", int),
+        ):
+            check_choice(name, getattr(self, name), (kind(0), kind(1)))
+            object.__setattr__(self, name, kind(getattr(self, name)))
+        check_choice("missing", self.missing, MISSING_RULES)
+        check_choice("samples", self.samples, SAMPLES)
+        if self.mean is not None:
+            if not self.center:
+                raise InvalidInput("mean has no effect with center=False")
+            mean = numeric_array(self.mean, "mean").ravel()
+            object.__setattr__(self, "mean", finite_array(mean, "mean", mean.shape))
+
+
+@dataclass(eq=False, kw_only=True)
+class Model:
+    """k components of d variables. A sample x has the scores components @ ((x - mean) / scale)."""
+
+    mean: Array
+    """(d,)"""
+    scale: Array
+    """(d,) ones, unless the fit standardised."""
+    components: Array
+    """(k, d) orthonormal rows."""
+    explained_variance: Array
+    """(k,) descending and never negative."""
+    total_variance: float
+    """Of all d variables, whatever k is."""
+    count: int
+    """Samples used."""
+    dropped: int = 0
+    """Samples left out for missing values."""
+    whiten: bool = False
+    samples: str = "rows"
+    """How `project` takes samples, and how it and `reconstruct` return them."""
+    constant_columns: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    """Positions of the variables that `standardize` left unscaled because they do not vary."""
+    columns: tuple[str, ...] = ()
+    """The variables' names, if they have any. They stay with the client."""
+
+    def __post_init__(self) -> None:
+        shape = numeric_array(self.components, "model.components").shape
+        if len(shape) != 2 or 0 in shape:
+            raise InvalidInput(f"model.components must have shape (k, d), got {shape}")
+        shapes = {"mean": shape[1:], "scale": shape[1:], "explained_variance": shape[:1]}
+        for name, wanted in {**shapes, "components": shape}.items():
+            setattr(self, name, finite_array(getattr(self, name), f"model.{name}", wanted))
+        if (self.scale <= 0).any() or (self.explained_variance < 0).any():
+            raise InvalidInput("a model's scale must be positive and its variances not negative")
+        if len(self.columns) not in (0, shape[1]):
+            raise InvalidInput(f"the model names {len(self.columns)} of its {shape[1]} columns")
+        check_choice("model.samples", self.samples, SAMPLES)
+
+    @property
+    def explained_variance_ratio(self) -> Array:
+        return self.explained_variance / (self.total_variance or 1.0)
+
+    @property
+    def rank(self) -> int:
+        """How many of the k variances are not zero."""
+        return int(np.count_nonzero(self.explained_variance))
+
+    @property
+    def notes(self) -> list[str]:
+        """What a person should know of this fit."""
+        names = [repr(self.columns[i]) if self.columns else str(i) for i in self.constant_columns]
+        notes = [f"column {name} is constant, so it was not standardised" for name in names]
+        return notes + [f"{self.dropped} samples with missing values were dropped"] * (
+            self.dropped > 0
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class Projection:
+    scores: Array
+    """(n, k), or (k, n) if the model takes samples as columns."""
+    t_squared: Array
+    """(n,) Hotelling's T-squared, over the components whose variance is not zero."""
+    residual: Array
+    """(n,) the distance from each centred, scaled sample to the components' span."""
+
+
+def as_rows(matrix: Any, samples: str, name: str) -> Array:
+    """`matrix` with a sample a row. It keeps its number type, so a large one is not copied."""
+    array = numeric_array(matrix, name)
+    if array.ndim != 2 or 0 in array.shape:
+        hint = "; one sample is [sample]" if array.ndim == 1 and array.size else ""
+        raise InvalidInput(
+            f"{name} must be a matrix that is not empty, got shape {array.shape}{hint}"
+        )
+    return array if samples == "rows" else array.T
+
+
+def as_weights(weights: Any, count: int | None = None) -> Array:
+    array = numeric_array(weights, "weights").astype(float, copy=False)
+    if array.ndim != 1 or count not in (None, len(array)):
+        raise InvalidInput(f"weights must hold one number for each sample, got shape {array.shape}")
+    if not (good := np.isfinite(array) & (array >= 0)).all():
+        bad = good.argmin()
+        raise InvalidInput(
+            f"weights must be finite and not negative; weights[{bad}] is {array[bad]}"
+        )
+    return array
+
+
+def as_blocks(blocks: Iterable[Any], weights: Array | None, samples: str) -> Iterator[Block]:
+    """Each block as rows, beside its share of the weights."""
+    seen, width = 0, None
+    for number, block in enumerate(blocks):
+        array = numeric_array(block, f"block {number}")
+        if array.ndim == 2 and array.size == 0:
+            continue
+        rows = as_rows(array, samples, f"block {number}")
+        width = width or rows.shape[1]
+        if rows.shape[1] != width:
+            raise InvalidInput(
+                f"block {number} has {rows.shape[1]} variables, the first has {width}"
+            )
+        yield (
+            rows,
+            None if weights is None else as_weights(weights[seen : seen + len(rows)], len(rows)),
+        )
+        seen += len(rows)
+    if weights is not None:
+        as_weights(weights, seen)
+
+
+def check_width(rows: Array, width: int, name: str, unit: str) -> None:
+    if rows.shape[1] != width:
+        raise InvalidInput(
+            f"{name} has {rows.shape[1]} values a sample, but the model has {width} {unit}"
+        )

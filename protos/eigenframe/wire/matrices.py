@@ -1,0 +1,152 @@
+"""Matrices and models as streams of messages, cut into runs of rows."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from eigenframe.contract import Array, FitOptions, InvalidInput, Model, Projection
+from eigenframe.contract.arrays import real_array
+from eigenframe.contract.matrices import Block, as_rows, as_weights
+from eigenframe.v1 import matrices_pb2
+from eigenframe.wire.values import read_array, read_fields, write_array, write_fields
+
+MAX_MATRIX_BYTES = 4 << 30
+"""What a server holds of one matrix or model."""
+_CHUNK_VALUES = 1 << 17
+
+
+def runs(rows: Array, width: int = 0) -> Iterator[slice]:
+    """Runs of rows that make messages of a good size, also if the reply's rows are `width` wide."""
+    height = max(_CHUNK_VALUES // max(rows.shape[1], width), 1)
+    return (slice(start, start + height) for start in range(0, len(rows), height))
+
+
+def fit_requests(blocks: Iterable[Block], total_rows: int, options: FitOptions) -> Iterator[Any]:
+    request = matrices_pb2.FitRequest(total_rows=total_rows)
+    write_fields(request.options, options)
+    for rows, weights in blocks:
+        for run in runs(rows):
+            write_array(request.rows, real_array(rows[run], "X"))
+            if weights is not None:
+                write_array(request.weights, weights[run])
+            yield request
+            request = matrices_pb2.FitRequest()
+
+
+def read_fit_requests(requests: Iterator[Any]) -> tuple[Iterator[Block], int, FitOptions]:
+    if (first := next(requests, None)) is None:
+        raise InvalidInput("X is empty: there were no blocks of rows")
+
+    def blocks() -> Iterator[Block]:
+        for request in chain([first], requests):
+            rows = _rows(request.rows, "rows")
+            if rows.shape[1] != first.rows.shape[1]:
+                raise InvalidInput(
+                    f"rows are {rows.shape[1]} wide, after {first.rows.shape[1]} at first"
+                )
+            weights = (
+                read_array(request.weights, "weights") if request.HasField("weights") else None
+            )
+            yield rows, None if weights is None else as_weights(weights, len(rows))
+
+    return blocks(), first.total_rows, FitOptions(**read_fields(first.options))
+
+
+def join_blocks(blocks: Iterable[Block], total_rows: int) -> Block:
+    """The blocks as one, filled in as they arrive."""
+    whole, all_weights, filled = None, None, 0
+    for rows, weights in blocks:
+        if whole is None:
+            check_matrix_size(total_rows * rows[0].nbytes)
+            whole = np.empty((total_rows, rows.shape[1]), rows.dtype)
+        place, filled = slice(filled, filled + len(rows)), filled + len(rows)
+        if filled > total_rows or rows.dtype != whole.dtype:
+            raise InvalidInput(
+                f"rows must all be {whole.dtype}, and {total_rows} in all (total_rows)"
+            )
+        whole[place] = rows
+        if weights is not None:
+            all_weights = np.ones(total_rows) if all_weights is None else all_weights
+            all_weights[place] = weights
+    if whole is None or filled < total_rows:
+        raise InvalidInput(f"total_rows is {total_rows}, but only {filled} rows came")
+    return whole, all_weights
+
+
+def check_matrix_size(size: int) -> None:
+    if size > MAX_MATRIX_BYTES:
+        raise InvalidInput(
+            f"a server holds at most {MAX_MATRIX_BYTES >> 30} GiB of one matrix or model; this "
+            f"has {size >> 20} MiB. Give fit an iterator of row blocks, or use Client() embedded"
+        )
+
+
+def model_parts(model: Model, carrier: Any) -> Iterator[Any]:
+    """Messages of the type `carrier`, each with the next part of the model."""
+    for number, run in enumerate(runs(model.components)):
+        message = carrier()
+        if number == 0:
+            write_fields(message.model, model, skip=("components",))
+        write_array(message.model.components, model.components[run])
+        yield message
+
+
+def read_model(messages: Iterator[Any]) -> tuple[Model, Iterator[Any]]:
+    """The model that a stream starts with, and the stream from the model's last message on."""
+    if (last := next(messages, None)) is None:
+        raise InvalidInput("model is required, in the first message")
+    fields = read_fields(last.model)
+    for name in ("mean", "scale", "components", "explained_variance"):
+        if name not in fields:
+            raise InvalidInput(f"model.{name} is required, in the first message")
+    first, count = (
+        as_rows(fields["components"], "rows", "model.components"),
+        fields["explained_variance"].size,
+    )
+
+    def parts() -> Iterator[Block]:
+        nonlocal last
+        rows, have = first, 0
+        while True:
+            yield rows, None
+            if (have := have + len(rows)) >= count:
+                return
+            last = next(messages, None)
+            if last is None or tuple(last.model.components.shape[1:]) != first.shape[1:]:
+                raise InvalidInput(f"model.components stops after {have} of its {count} rows")
+            rows = _rows(last.model.components, "model.components")
+
+    fields["components"] = join_blocks(parts(), count)[0]
+    return Model(**fields), chain([last], messages)
+
+
+def rows_in(messages: Iterable[Any], field: str) -> Iterator[tuple[Any, Array]]:
+    """Each message that has the field, with its rows."""
+    return ((m, _rows(getattr(m, field), field)) for m in messages if m.HasField(field))
+
+
+def project_requests(model: Model, rows: Array, missing: str) -> Iterator[Any]:
+    yield from model_parts(model, matrices_pb2.ProjectRequest)
+    for run in runs(rows):
+        request = matrices_pb2.ProjectRequest(missing=f"MISSING_{missing.upper()}")
+        write_array(request.rows, real_array(rows[run], "X"))
+        yield request
+
+
+def read_projection(responses: Iterable[Any]) -> Projection:
+    parts = [read_fields(response) for response in responses]
+    return Projection(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+
+def reconstruct_requests(model: Model, scores: Array) -> Iterator[Any]:
+    yield from model_parts(model, matrices_pb2.ReconstructRequest)
+    for run in runs(scores):
+        request = matrices_pb2.ReconstructRequest()
+        write_array(request.scores, real_array(scores[run], "scores"))
+        yield request
+
+
+def _rows(message: Any, name: str) -> Array:
+    return as_rows(read_array(message, name), "rows", name)

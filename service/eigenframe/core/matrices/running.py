@@ -1,0 +1,77 @@
+"""All that PCA needs of a stream of rows, in memory that does not grow with them.
+
+There is no second pass to refine with, so this keeps a triangular factor, not a scatter matrix.
+"""
+
+import numpy as np
+
+from eigenframe.contract import Array, InvalidInput
+from eigenframe.core.blas import serial_blas
+from eigenframe.core.matrices.samples import Summary
+from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.solver.methods import merge_factors
+
+MAX_FACTOR_VALUES = 20_000**2
+"""A full decomposition of this size already takes most of an hour and 16 GB."""
+_BATCH_VALUES = 1 << 18
+_PIECE_VALUES = 1 << 15
+
+
+def check_factor_size(height: int, width: int) -> None:
+    if height * width > MAX_FACTOR_VALUES:
+        raise InvalidInput(
+            f"this fit needs a {height} x {width} decomposition, and the limit is "
+            f"{MAX_FACTOR_VALUES:,} values; pass a whole matrix and ask for fewer components"
+        )
+
+
+class RunningFactor:
+    """Rows are merged in batches of a fixed size, so how they arrive changes no bit."""
+
+    def __init__(self, width: int, centre: Array | None) -> None:
+        self.width, self.count = width, 0
+        self._centres_on_mean = centre is None
+        self._anchor, self._shift, self._size = centre, np.zeros(width), 0.0
+        self._factor = np.empty((0, width))
+        height = max(_BATCH_VALUES // width, min(4 * width, 32 * _BATCH_VALUES // width), 1)
+        self._batch, self._weights, self._waiting = np.empty((height, width)), np.empty(height), 0
+
+    def add(self, rows: Array, weights: Array | float) -> None:
+        self.count += len(rows)
+        check_factor_size(min(self.count, self.width), self.width)
+        weights = np.broadcast_to(weights, len(rows))
+        while len(rows):
+            if self._anchor is None:
+                self._anchor = rows[0].astype(float)
+            taken = min(len(rows), len(self._batch) - self._waiting)
+            place = slice(self._waiting, self._waiting + taken)
+            np.subtract(rows[:taken], self._anchor, out=self._batch[place])
+            self._weights[place] = weights[:taken]
+            rows, weights, self._waiting = rows[taken:], weights[taken:], place.stop
+            if self._waiting == len(self._batch):
+                self._merge_batch()
+
+    def finish(self) -> tuple[Array, Summary]:
+        if self._waiting:
+            self._merge_batch()
+        assert self._anchor is not None
+        squares = np.einsum("ij,ij->j", self._factor, self._factor)
+        return self._factor, Summary(self._size, self._anchor + self._shift, squares, None)
+
+    @serial_blas()
+    def _merge_batch(self) -> None:
+        batch, weights = self._batch[: self._waiting], self._weights[: self._waiting]
+        size, parts = float(weights.sum()), [self._factor]
+        if self._centres_on_mean:
+            mean = weights @ batch / size
+            batch -= mean
+            apart = mean - self._shift
+            parts.append(apart[None] * np.sqrt(self._size * size / (self._size + size)))
+            self._shift += apart * size / (self._size + size)
+        batch *= np.sqrt(weights)[:, None]
+        pieces = spans(len(batch), max(_PIECE_VALUES // self.width, 4 * self.width))
+        if len(pieces) > 1:
+            parts += parallel_map(lambda span: merge_factors(batch[slice(*span)]), pieces)
+        else:
+            parts.append(batch)
+        self._factor, self._size, self._waiting = merge_factors(*parts), self._size + size, 0

@@ -1,0 +1,133 @@
+"""The leading components of a centred matrix, by the method that suits its shape.
+
+| Shape                          | Method                                                |
+| tall                           | its scatter matrix, decomposed                        |
+| wide                           | the same on its transpose, which is its Gram matrix   |
+| a few components, large matrix | Krylov, on the scatter matrix or on the rows alone    |
+| rows that pass by once         | the SVD of their merged triangular factor             |
+"""
+
+import numpy as np
+
+from eigenframe.contract import Array
+from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.closed_form import RESOLUTION
+from eigenframe.core.solver.decompose import eigenpairs
+from eigenframe.core.solver.krylov import block_size, leading_eigenpairs, orthonormal
+from eigenframe.core.solver.settle import Eigenpairs, settle
+
+_TRUSTED = 1e-6
+"""The share of the largest eigenvalue down to which a scatter matrix gives ten digits."""
+_ORTHOGONAL = 1e-4
+"""The share down to which components recovered from a Gram matrix are orthogonal to 1e-12."""
+_KRYLOV_BLOCKS = 10
+"""Krylov beats LAPACK when a scatter matrix is at least this many blocks wide."""
+_MATRIX_FREE_BLOCKS = 60
+"""From this width on, a dozen passes over the rows cost less than forming the scatter matrix."""
+
+
+def wants_scatter(shape: tuple[int, int], count: int) -> bool:
+    """Whether `principal` would form the d x d scatter, which a first pass can then supply."""
+    return shape[0] >= shape[1] and not _is_matrix_free(shape[1], count)
+
+
+def principal(
+    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None = None
+) -> Eigenpairs:
+    """The first `count` eigenpairs of the matrix's scatter. See `settle` for `size` and `error`."""
+    rows, columns = matrix.shape
+    noise = 0.1 * max(size, columns) * float(error.min()) ** 2
+    if rows >= columns:
+        return settle(_of_tall(matrix, count, scatter, noise), size, error, RESOLUTION**2)
+    values, left = _of_tall(matrix.transposed(), count, None, noise)
+    lengths = np.sqrt(np.maximum(values, 0))
+    null = values <= RESOLUTION**2 * values[0]
+    right = matrix.transposed().times(left.T / np.where(null, np.inf, lengths))
+    if values[-1] <= _ORTHOGONAL * values[0]:
+        right = np.linalg.qr(right)[0]  # Householder's Q is orthonormal for zero columns too.
+    return settle(Eigenpairs(values, np.ascontiguousarray(right.T)), size, error, RESOLUTION**2)
+
+
+def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Eigenpairs:
+    _, singular, vectors = np.linalg.svd(factor, full_matrices=False)
+    return settle(Eigenpairs(singular[:count] ** 2, vectors[:count]), size, error, RESOLUTION**2)
+
+
+def merge_factors(*parts: Array) -> Array:
+    """A triangular matrix with the same scatter as all the rows of `parts`."""
+    return np.asarray(np.linalg.qr(np.concatenate(parts), mode="r"))
+
+
+def is_resolved(values: Array) -> bool:
+    return bool(values[-1] >= _TRUSTED * values[0])
+
+
+def refine(matrix: Centred, vectors: Array) -> Eigenpairs:
+    """Resolve eigenvalues too small for a scatter matrix, by a second pass over the rows.
+
+    Along its rough eigenvectors the columns are nearly orthogonal, so their scatter keeps its
+    small entries, and its square root has the singular values of the matrix itself.
+    """
+    scatter = matrix.sum(lambda _, block: _gram(block @ vectors.T), width=len(vectors))
+    lengths = np.sqrt(np.diagonal(scatter))
+    divisors = np.where(lengths > 0, lengths, 1.0)
+    values, turn = np.linalg.eigh(scatter / divisors / divisors[:, None])
+    values[values < RESOLUTION] = 0
+    _, singular, turn = np.linalg.svd(np.sqrt(values)[:, None] * turn.T * lengths)
+    return Eigenpairs(singular**2, turn @ vectors)
+
+
+def _of_tall(matrix: Centred, count: int, scatter: Array | None, noise: float) -> Eigenpairs:
+    columns = matrix.shape[1]
+    if scatter is None and not _is_matrix_free(columns, count):
+        scatter = _scatter(matrix)
+    few = columns >= max(_KRYLOV_BLOCKS * block_size(count), 200)
+    if few and (found := _by_krylov(matrix, count, scatter, noise)):
+        return found
+    values, vectors = eigenpairs(_scatter(matrix) if scatter is None else scatter)
+    if not is_resolved(values[:count]):
+        values, vectors = refine(matrix, vectors)
+    return Eigenpairs(values[:count], vectors[:count])
+
+
+def _by_krylov(
+    matrix: Centred, count: int, scatter: Array | None, noise: float
+) -> Eigenpairs | None:
+    """Eigenvalues too small to resolve beside the first are sought again with those taken out.
+
+    Gives up after about the time that LAPACK would take.
+    """
+    columns = matrix.shape[1]
+    found = np.empty((0, columns))
+
+    def apply(rows: Array) -> Array:
+        if scatter is not None and not len(found):
+            product: Array = rows @ scatter
+            return product
+        rest = np.ascontiguousarray((rows - rows @ found.T @ found).T)
+        product = matrix.sum(lambda _, block: (block @ rest).T @ block, width=len(rows))
+        product -= product @ found.T @ found
+        return product
+
+    while wanted := count - len(found):
+        steps = max(columns // block_size(wanted) // 2, 20)
+        if not (pairs := leading_eigenpairs(apply, columns, wanted, steps, _TRUSTED, noise)):
+            return None
+        if len(pairs.values) == count:
+            return pairs
+        found = orthonormal(np.concatenate([found, pairs.vectors]))
+        noise = max(noise, RESOLUTION**2 * pairs.values[0])
+    return refine(matrix, found)
+
+
+def _scatter(matrix: Centred) -> Array:
+    return matrix.sum(lambda _, block: _gram(block), width=matrix.shape[1])
+
+
+def _is_matrix_free(columns: int, count: int) -> bool:
+    return columns >= max(_MATRIX_FREE_BLOCKS * block_size(count), 1200)
+
+
+def _gram(block: Array) -> Array:
+    gram: Array = block.T @ block
+    return gram

@@ -1,0 +1,52 @@
+"""Order, clamping and sign, for any width. The closed form applies the same rules to its lanes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenframe.contract import Array, InvalidInput
+from eigenframe.core.solver.closed_form import ROUNDING_CAP, SIGN_TIE
+
+
+class Eigenpairs(NamedTuple):
+    """Of a scatter matrix, or of a batch of them along leading axes."""
+
+    values: Array
+    """(..., k) descending."""
+    vectors: Array
+    """(..., k, d) orthonormal rows."""
+
+
+def settle(pairs: Eigenpairs, size: Array | float, error: Array, resolution: float) -> Eigenpairs:
+    """Zero what rounding explains, and make each vector's largest-magnitude entry positive.
+
+    `error` (..., d) bounds the rounding of one stored value of each variable. `resolution` is
+    the share of the largest eigenvalue that the method can tell from zero.
+    """
+    values, vectors = pairs
+    top, sizes = values[..., :1], np.abs(vectors)
+    floor = resolution * top
+    if (values <= ROUNDING_CAP * top).any():
+        along = (sizes**2 @ error[..., None] ** 2)[..., 0]
+        noise = 3 * np.maximum(size, vectors.shape[-1])[..., None] * along
+        floor = np.maximum(np.minimum(noise, ROUNDING_CAP * top), floor)
+    values = np.where(values > floor, values, 0.0)
+    leading = np.argmax(sizes >= sizes.max(axis=-1, keepdims=True) / SIGN_TIE, axis=-1)
+    vectors = vectors * np.sign(np.take_along_axis(vectors, leading[..., None], -1))
+    if (np.diff(values) > 0).any():
+        order = np.argsort(-values, kind="stable")
+        values = np.take_along_axis(values, order, -1)
+        vectors = np.take_along_axis(vectors, order[..., None], -2)
+    return Eigenpairs(values, vectors)
+
+
+def storage_error(mean: Array, squares: Array, size: Array | float, rounding: float) -> Array:
+    """The rounding of a typical value, from each variable's mean and centred sum of squares."""
+    spread = np.sqrt(np.maximum(squares, 0) / np.maximum(size, 1e-300)[..., None])
+    error: Array = rounding * (np.abs(mean) + spread)
+    return error
+
+
+def require_finite(sums: Array) -> None:
+    if not np.isfinite(sums).all():
+        raise InvalidInput("the values are too far apart: their squares overflow float64")
