@@ -235,7 +235,7 @@ def test_memory_does_not_grow_with_the_rows(embedded, rng):
         tracemalloc.stop()
         return size
 
-    X = rng.normal(size=(400_000, 16))
+    X = rng.normal(size=(1_000_000, 16))
     assert peak(X) < X.nbytes / 4
     assert peak(X[:20_000] for _ in range(60)) < 1.2 * peak(X[:20_000] for _ in range(6))
 

@@ -92,8 +92,6 @@ def _compress(arguments: Namespace) -> int:
     print(f"components         {exact.basis.shape[1]} of {exact.side} x {exact.side} blocks")
     print(f"share of variance  {' '.join(f'{share:.4f}' for share in shares)}")
     print(f"PSNR               {quality:.2f} dB ({unquantised:.2f} dB before quantisation)")
-    print(
-        f"ratio              {original.nbytes / size:.2f}: {original.nbytes:,} bytes in {size:,}"
-    )
+    print(f"ratio              {original.nbytes / size:.2f}: {original.nbytes:,} bytes in {size:,}")
     shared.note(f"Wrote {arguments.output} and {compressed}")
     return 0

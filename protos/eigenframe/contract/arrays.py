@@ -44,13 +44,13 @@ def real_array(value: Any, name: str) -> Array:
 
 
 def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
-    """A float64 copy of exactly `shape`, with no NaN or infinity."""
+    """A float64 array of exactly `shape`, with no NaN or infinity."""
     array = real_array(value, name)
     if array.shape != shape:
         raise InvalidInput(f"{name} must have shape {shape}, got {array.shape}")
     if not np.isfinite(array).all():
         raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
-    return np.array(array, np.float64, order="C")
+    return np.require(array, np.float64, "CW")
 
 
 def _ragged(rows: Any) -> str | None:

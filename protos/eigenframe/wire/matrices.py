@@ -19,7 +19,9 @@ _CHUNK_VALUES = 1 << 17
 
 def runs(rows: Array, width: int = 0) -> Iterator[slice]:
     """Runs of rows that make messages of a good size, also if the reply's rows are `width` wide."""
-    height = max(_CHUNK_VALUES // max(rows.shape[1], width), 1)
+    width = max(rows.shape[1], width)
+    # Very wide rows still go a few at a time, which BLAS needs; 3 MiB is under gRPC's usual limit.
+    height = max(_CHUNK_VALUES // width, min(3 * _CHUNK_VALUES // width, 32), 1)
     return (slice(start, start + height) for start in range(0, len(rows), height))
 
 

@@ -34,4 +34,4 @@ def warm_up() -> None:
         cloud = Cloud(sheet.astype(precision))
         for options in (NormalsOptions(), AxesOptions(), AxesOptions(reference=np.eye(3))):
             analyse(cloud, options)
-        fit(cloud.points, None, FitOptions())
+        fit(cloud.points, None, FitOptions(center=False))

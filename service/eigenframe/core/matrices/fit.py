@@ -131,9 +131,9 @@ def _model(
         )
         count = max(min(int(reached), int(np.count_nonzero(variances))), 1)
     return Model(
-        mean=summary.centre,
+        mean=summary.centre.copy(),
         scale=scaling.scale,
-        components=pairs.vectors[:count],
+        components=pairs.vectors if count == len(variances) else pairs.vectors[:count].copy(),
         explained_variance=variances[:count],
         total_variance=scaling.total_variance,
         count=used,

@@ -21,10 +21,9 @@ def project(model: Model, rows: Array, missing: str, offset: int = 0) -> Project
     check_width(rows, width, "X", "variables")
     scores, (t_squared, residual) = np.empty((len(rows), count)), np.zeros((2, len(rows)))
     inverses = np.divide(1, variances, out=np.zeros(count), where=variances > 0)
-    columns = np.ascontiguousarray(components.T)
 
     def project_block(at: slice, block: Array) -> None:
-        found = np.matmul(block, columns, out=scores[at])
+        found = np.matmul(block, components.T, out=scores[at])
         squares = found * found
         np.matmul(squares, inverses, out=t_squared[at])
         if count < width:

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
+import numba
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.contract.arrays import float_type
+from eigenframe.core.jit import kernel
 from eigenframe.core.pool import parallel_map, spans
 
-_BLOCK_VALUES = 1 << 15
-"""A block that stays in the L2 cache."""
-_FAT_BLOCK_VALUES = 1 << 19
+_BLOCK_VALUES = 1 << 18
+"""Small enough for the caches, and large enough that threads seldom meet at the GIL."""
+_FAT_BLOCK_VALUES = 1 << 20
 _PIECE_VALUES = 1 << 17
 _MAX_PIECES = 32
-_LINE_VALUES = 512
 
 
 @dataclass(frozen=True)
@@ -75,34 +79,26 @@ class Centred:
 
     def _blocks(self, start: int, stop: int, height: int) -> Iterator[tuple[slice, Array]]:
         """Each block reuses the last one's memory."""
-        memory, everything = np.empty(min(height, stop - start) * self.shape[1]), slice(None)
-        repeats = max(_LINE_VALUES // self.values.shape[1], 1)
-        line = None if self.centre is None else np.tile(self.centre, repeats)
+        values, width = self.values, self.values.shape[1]
+        memory = np.empty(min(height, stop - start) * self.shape[1])
+        centre = np.zeros(width) if self.centre is None else np.ascontiguousarray(self.centre)
+        scale = np.ones(width) if self.scale is None else self.scale
+        ones = np.ones(len(values) if self.flipped else min(height, stop - start))
+        by_columns = values.flags.f_contiguous and not values.flags.c_contiguous
+        stored = values.T if by_columns else values
+        in_place = stored.flags.c_contiguous and stored.dtype == float_type(stored)
         for first in range(start, stop, height):
             span = slice(first, min(first + height, stop))
-            rows, columns = (everything, span) if self.flipped else (span, everything)
-            source = self.values[rows, columns]
-            by_columns = abs(source.strides[0]) < abs(source.strides[1])
-            block = memory[: source.size].reshape(source.shape, order="F" if by_columns else "C")
-            if self.centre is None or line is None:
-                block[...] = source
-            elif source.flags.c_contiguous and not (self.flipped or by_columns):
-                _subtract_in_lines(source.ravel(), line, memory[: source.size])
-            else:
-                np.subtract(source, self.centre[columns], out=block)
-            if self.scale is not None:
-                block *= self.scale[columns]
-            if self.root_weights is not None:
-                block *= self.root_weights[rows, None]
-                block[self.root_weights[rows] == 0] = 0
-            yield span, block.T if self.flipped else block
-
-
-def _subtract_in_lines(source: Array, line: Array, out: Array) -> None:
-    """NumPy pays for each row that it broadcasts over, so take many short rows as one long one."""
-    whole = len(source) // len(line) * len(line)
-    np.subtract(source[:whole].reshape(-1, len(line)), line, out=out[:whole].reshape(-1, len(line)))
-    np.subtract(source[whole:], line[: len(source) - whole], out=out[whole:])
+            rows, columns = (slice(0, None), span) if self.flipped else (span, slice(0, None))
+            down, across = (columns, rows) if by_columns else (rows, columns)
+            part = stored[down, across]
+            block = memory[: part.size].reshape(part.shape)
+            source = stored if in_place else np.ascontiguousarray(part, float)
+            corner = (down.start, across.start) if in_place else (0, 0)
+            roots = ones if self.root_weights is None else self.root_weights[rows]
+            fill = _centring_kernel(source.dtype)
+            fill(source, *corner, centre[columns], scale[columns], roots, by_columns, block)
+            yield span, block.T if self.flipped != by_columns else block
 
 
 def _total(parts: Iterator[Array]) -> Array:
@@ -110,3 +106,34 @@ def _total(parts: Iterator[Array]) -> Array:
     for part in parts:
         total += part
     return total
+
+
+@cache
+def _centring_kernel(dtype: np.dtype[Any]) -> Callable[..., None]:
+    source = numba.types.Array(numba.from_dtype(dtype), 2, "C", readonly=True)
+    vector = numba.types.Array(numba.float64, 1, "C", readonly=True)
+    index, out = numba.intp, numba.float64[:, ::1]
+    return kernel(_centre, (source, index, index, vector, vector, vector, numba.boolean, out))
+
+
+def _centre(
+    source: Array,
+    top: int,
+    left: int,
+    centre: Array,
+    scale: Array,
+    roots: Array,
+    variable_a_row: bool,
+    out: Array,
+) -> None:
+    """Fill `out` from `source` at (top, left). A sample of weight 0 is 0, even from NaN."""
+    height, width = out.shape
+    for i in range(height):
+        line, target = source[top + i, left : left + width], out[i]
+        if variable_a_row:
+            for j in range(width):
+                target[j] = (line[j] - centre[i]) * scale[i] * roots[j] if roots[j] > 0 else 0.0
+        else:
+            root = roots[i]
+            for j in range(width):
+                target[j] = (line[j] - centre[j]) * scale[j] * root if root > 0 else 0.0

@@ -83,4 +83,5 @@ def _fresh_directions(block: Array, basis: Array, rng: np.random.Generator) -> A
 
 
 def orthonormal(rows: Array) -> Array:
+    """By Householder reflections, which complete dependent or zero rows too."""
     return np.ascontiguousarray(np.linalg.qr(rows.T)[0].T)

@@ -42,10 +42,13 @@ def principal(
     values, left = _of_tall(matrix.transposed(), count, None, noise)
     lengths = np.sqrt(np.maximum(values, 0))
     null = values <= RESOLUTION**2 * values[0]
-    right = matrix.transposed().times(left.T / np.where(null, np.inf, lengths))
+    left, right = left / np.where(null, np.inf, lengths)[:, None], np.empty((count, columns))
+    matrix.transposed().each(
+        lambda at, block: np.matmul(left, block.T, out=right[:, at]), width=count
+    )
     if values[-1] <= _ORTHOGONAL * values[0]:
-        right = np.linalg.qr(right)[0]  # Householder's Q is orthonormal for zero columns too.
-    return settle(Eigenpairs(values, np.ascontiguousarray(right.T)), size, error, RESOLUTION**2)
+        right = orthonormal(right)
+    return settle(Eigenpairs(values, right), size, error, RESOLUTION**2)
 
 
 def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Eigenpairs:

@@ -21,18 +21,20 @@ def settle(pairs: Eigenpairs, size: Array | float, error: Array, resolution: flo
     """Zero what rounding explains, and make each vector's largest-magnitude entry positive.
 
     `error` (..., d) bounds the rounding of one stored value of each variable. `resolution` is
-    the share of the largest eigenvalue that the method can tell from zero.
+    the share of the largest eigenvalue that the method can tell from zero. The vectors are
+    changed in place.
     """
     values, vectors = pairs
-    top, sizes = values[..., :1], np.abs(vectors)
+    top = values[..., :1]
     floor = resolution * top
     if (values <= ROUNDING_CAP * top).any():
-        along = (sizes**2 @ error[..., None] ** 2)[..., 0]
+        along = (vectors**2 @ error[..., None] ** 2)[..., 0]
         noise = 3 * np.maximum(size, vectors.shape[-1])[..., None] * along
         floor = np.maximum(np.minimum(noise, ROUNDING_CAP * top), floor)
     values = np.where(values > floor, values, 0.0)
-    leading = np.argmax(sizes >= sizes.max(axis=-1, keepdims=True) / SIGN_TIE, axis=-1)
-    vectors = vectors * np.sign(np.take_along_axis(vectors, leading[..., None], -1))
+    large = np.maximum(vectors.max(axis=-1), -vectors.min(axis=-1))[..., None] / SIGN_TIE
+    leading = np.argmax((vectors >= large) | (vectors <= -large), axis=-1)
+    vectors *= np.sign(np.take_along_axis(vectors, leading[..., None], -1))
     if (np.diff(values) > 0).any():
         order = np.argsort(-values, kind="stable")
         values = np.take_along_axis(values, order, -1)
