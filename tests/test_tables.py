@@ -55,6 +55,7 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "thousands": CLEAN.replace("1200.25", '"$1,200.25"').replace("15000.75", '"15,000.75"'),
     "minus sign": CLEAN.replace("-", "\u2212"),
+    "trailing minus": CLEAN.replace("-3.5", "3.5-"),
     "totals": CLEAN + "Total,4.375,150,17101\nSource: the orchard\n",
 }
 
@@ -110,6 +111,8 @@ def test_which_columns_are_labels(read, rng):
     kinds, (a, b) = rng.integers(3, size=(4, 30)), rng.normal(size=(2, 30))
     assert variables("k,a,b", kinds[0], a, b) == variables("a,b,k", a, b, kinds[0]) == "ab"
     assert variables("a,k,b", a, kinds[0], b) == "akb"
+    assert variables("a,Date,b", a, np.arange(30) + 45000, b) == "ab"
+    assert variables("4,150,x,y", a, b, a, kinds[0]) == "column 1column 2column 3"
     assert variables("p,q,r,s", *kinds) == "pqrs"
     assert variables(",a,b", range(30), a, b) == variables("Id,a,b", range(30), a, b) == "ab"
     assert variables("k,a,b", kinds[0], a, b, labels=[]) == "kab"

@@ -107,20 +107,18 @@ def _is_data(row: _Row, numeric: list[int], width: int) -> bool:
 
 
 def _header_among(rows: list[_Row], numeric: list[int], width: int) -> int | None:
-    """The last row that names every variable, once. R leaves out the name of its row labels."""
-    found, repeats = None, None
+    """The last row that names every variable, each once if possible (a row of units repeats).
+
+    R leaves out the name of its row labels, and pandas that of its index.
+    """
+    found = []
     for position, row in enumerate(rows):
         if len(row.cells) in (width, width - 1):
             names = [["", *row.cells][-width:][i] for i in numeric]
-            if (
-                all(names[numeric[0] == 0 :])
-                and any(names)
-                and 2 * sum(map(is_number, names)) < len(names)
-            ):
-                found, repeats = (
-                    (position, repeats) if len(set(names)) == len(names) else (found, position)
-                )
-    return repeats if found is None else found
+            names = names[1:] if numeric[0] == 0 and not names[0] else names
+            if names and all(names) and not is_number(names[0]):
+                found.append((len(set(names)) == len(names), position))
+    return max(found)[1] if found else None
 
 
 def _counts_up(rows: list[_Row], numeric: list[int]) -> bool:

@@ -28,6 +28,8 @@ def number_in(cell: str, point: str) -> float | None:
     text = _DECORATION.sub("", cell).strip().replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):  # An accountant's negative.
         text = "-" + text[1:-1].strip()
+    elif text.endswith("-") and text[0].isdecimal():
+        text = "-" + text[:-1]
     if text.lower().lstrip("+-") in ("inf", "infinity"):
         return float(text[:1] + "inf" if text[0] in "+-" else "inf")
     if not _SPELLING[point].fullmatch(text):

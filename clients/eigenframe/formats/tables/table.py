@@ -17,6 +17,7 @@ from eigenframe.formats.npy import map_array
 from eigenframe.formats.tables.text import TextTable
 
 _MAX_CLASSES = 12
+_DATE_NAMES = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
 _ROW_NUMBER_NAMES = re.compile(
     r"(row|sample)?[ _]?(id|idx|index|no\.?|nr\.?|number|#|row)?", re.IGNORECASE
 )
@@ -177,19 +178,20 @@ def _find(wanted: Sequence[str], names: list[str]) -> list[int]:
 def _integer_labels(
     source: _ArrayTable | TextTable, numeric: list[int], names: list[str]
 ) -> list[int]:
-    """Row numbers at the start, and a first or last column of a few repeated integers."""
+    """Dates, row numbers at the start, and a first or last column of a few repeated integers."""
 
     def is_class(column: int) -> bool:
         values = source.numbers(column, names[column])
         kinds = np.unique(values[np.isfinite(values)])
         return 1 < len(kinds) <= min(_MAX_CLASSES, len(values) / 3) and bool((kinds % 1 == 0).all())
 
-    found = []
+    found = [i for i in numeric if _DATE_NAMES.fullmatch(names[i])]
+    numeric = [i for i in numeric if i not in found]
     if len(numeric) > 2 and numeric[0] == 0 and source.header is not None:
         values = source.numbers(0, names[0])
         counts_up = (np.diff(values) >= 1).all() and (values % 1 == 0).all()
         if counts_up and _ROW_NUMBER_NAMES.fullmatch(source.header[0]):
-            found, numeric = [0], numeric[1:]
+            found, numeric = [0, *found], numeric[1:]
     if len(numeric) < 3:
         return found
     ends = [column for column in (numeric[0], numeric[-1]) if is_class(column)]
