@@ -50,7 +50,7 @@ def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
         raise InvalidInput(f"{name} must have shape {shape}, got {array.shape}")
     if not np.isfinite(array).all():
         raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
-    return np.require(array, np.float64, "CW")
+    return np.require(array, np.float64, ["C", "W"])
 
 
 def _ragged(rows: Any) -> str | None:
