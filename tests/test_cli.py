@@ -72,11 +72,63 @@ def test_a_failure_is_one_line_and_changes_nothing(cli, scan, tmp_path, address,
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_outputs_and_queries(cli, scan, tmp_path, embedded):
+    np.save(tmp_path / "q.npy", scan.points[:7] + 0.1)
+    cli(
+        "normals",
+        "scan.pcd",
+        "-o",
+        "a.pcd",
+        "--queries",
+        "q.npy",
+        "--outputs",
+        "features,covariances",
+    )
+    expected = embedded.normals(
+        scan, queries=scan.points[:7] + 0.1, outputs=["entropy", "covariances"]
+    )
+    fields = read_cloud(tmp_path / "a.pcd").fields
+    assert_array_equal(fields["entropy"], expected.entropy)
+    assert_array_equal(fields["covariances"], expected.covariances.reshape(7, 9))
+
+
+def test_segments_voxels_and_localizability(cli, scan, tmp_path, address, embedded):
+    np.save(tmp_path / "l.npy", np.r_[7, np.arange(499) % 2])
+    options = [
+        "scan.pcd",
+        "scan.pcd",
+        "--labels",
+        "l.npy",
+        "--box",
+        "tight",
+        "--stable",
+        "--server",
+        address,
+    ]
+    first, second = map(json.loads, cli("segments", *options, "--json").stdout.splitlines())
+    assert (first["labels"], first["count"], first["plane"][2]) == (
+        [0, 1, 7],
+        [250, 249, 1],
+        [None] * 4,
+    )
+    assert_allclose(second["rotation"], first["rotation"], atol=1e-9)
+    assert "box extents" in cli("segments", *options).stdout
+    assert "no field 'kind'" in cli("segments", "scan.pcd", "--labels", "kind", status=1).stderr
+
+    cli("voxels", "scan.pcd", "-o", "v.ply", "--size", 2, "--form", "ndt", "--server", address)
+    written, expected = read_cloud(tmp_path / "v.ply"), embedded.voxels(scan, 2)
+    assert_array_equal(written.points, expected.means.astype("f4"))
+    assert_array_equal(written.fields["count"], expected.count)
+
+    np.save(tmp_path / "floor.npy", scan.points * (1, 1, 0))
+    assert cli("localizability", "floor.npy", "--server", address).stdout.count("weak") == 3
+
+
 def test_the_thread_count_changes_no_bit(cli, tmp_path, rng):
     np.save(tmp_path / "a.npy", np.round(sphere(rng, 150_000), 2))  # Rounded, so distances tie.
     outcomes = set()
     for threads in "125":
-        cli("normals", "a.npy", "-o", "a.pcd", "-k", 20, EIGENFRAME_THREADS=threads)
+        cli("normals", "a.npy", "-o", "a.pcd", EIGENFRAME_THREADS=threads)
         axes = json.loads(cli("axes", "a.npy", "--json", EIGENFRAME_THREADS=threads).stdout)
         outcomes.add(((tmp_path / "a.pcd").read_bytes(), str(axes["covariance"])))
     assert len(outcomes) == 1

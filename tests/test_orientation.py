@@ -63,3 +63,50 @@ def test_auto_turns_an_object_outward(ef, rng, offset):
 def test_auto_puts_a_flat_sheet_on_one_side(ef, turn):
     normals = ef.normals(lattice(12, 12) @ turn.T + 0.5, k=9).normals
     assert_allclose(normals, np.tile(normals[0], (144, 1)), atol=1e-4)
+
+
+def torus(rng, count):
+    around, within = rng.uniform(0, 2 * np.pi, (2, count))
+    ring = np.c_[np.cos(around), np.sin(around), np.zeros(count)]
+    outward = np.cos(within)[:, None] * ring + np.sin(within)[:, None] * (0, 0, 1)
+    return ring + 0.35 * outward, outward
+
+
+@pytest.mark.parametrize("search", [{}, {"k": 6}, {"k": 20}, {"radius": 0.12}], ids=str)
+def test_consistent_turns_each_part_outward(ef, rng, search):
+    ring, ring_outward = torus(rng, 8000)
+    ball = sphere(rng, 3000)
+    result = ef.normals(np.vstack([ring, ball + 9, [np.nan] * 3]), orient="consistent", **search)
+    assert result.orient == "consistent"
+    assert facing(result, np.vstack([ring_outward, ball, [1, 1, 1]])) > 0.999
+
+
+def test_consistent_crosses_sharp_edges_and_keeps_a_thin_plates_sides_apart(ef, rng):
+    for size in ((4, 2, 1), (2, 2, 0.15)):
+        points = box_surface(rng, 20_000, size)
+        outward = np.sign(points) * (np.abs(points) == np.divide(size, 2))
+        assert facing(ef.normals(points @ TILT, orient="consistent"), outward @ TILT) > 0.995
+
+
+def test_a_flat_part_faces_up_or_what_is_stated(ef):
+    grid = lattice(12, 12) + 1
+    for options, side in (({}, 1), ({"up": (0, 0, -1)}, -1), ({"viewpoint": (0, 0, -5)}, -1)):
+        assert facing(ef.normals(grid, orient="consistent", **options), (0, 0, side)) == 1
+
+
+def test_an_object_with_a_huge_flat_lid(ef, rng):
+    bowl = sphere(rng, 20_000)
+    bowl, lid = bowl[bowl[:, 2] < 0], lattice(113, 113, spacing=2 / 112) - (1, 1, 0)
+    lid = lid[np.linalg.norm(lid, axis=1) < 1]
+    result = ef.normals(np.vstack([bowl, lid]), k=15, orient="consistent")
+    assert facing(result, np.vstack([bowl, np.tile((0, 0, 1), (len(lid), 1))])) > 0.995
+
+
+@pytest.mark.parametrize("name", ["bunny100k", "fandisk100k"])
+def test_auto_gives_real_objects_their_true_signs(remote, data, name):
+    points, truth = (
+        np.loadtxt(data / "normals_gt" / f"{name}.{end}") for end in ("xyz", "normals")
+    )
+    result = remote.normals(points)
+    assert result.orient == "consistent"
+    assert facing(result, truth) > 0.995

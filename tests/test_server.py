@@ -14,7 +14,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracle
 from eigenframe.client import Client, DeadlineExceeded, InvalidInput, Status, Unavailable
 from eigenframe.server import Server
-from eigenframe.v1 import cloud_pb2, matrices_pb2, service_pb2, service_pb2_grpc
+from eigenframe.v1 import (
+    cloud_pb2,
+    localizability_pb2,
+    matrices_pb2,
+    normals_pb2,
+    poses_pb2,
+    service_pb2_grpc,
+    voxels_pb2,
+)
 from servers import running_server
 from shapes import skewed, sphere
 from test_inputs import pointcloud2
@@ -48,7 +56,7 @@ def forwarded(points, **changes):
 
 def test_axes_by_raw_stub(stub, rng):
     points = skewed(rng, 400)
-    request = service_pb2.AxesRequest(cloud=forwarded(points, order=">"))
+    request = poses_pb2.AxesRequest(cloud=forwarded(points, order=">"))
     reply = stub.Axes(request)
     values, (variances, components) = reply.eigenvalues, oracle.pca(points)
     assert_allclose([values.x, values.y, values.z], variances)
@@ -59,16 +67,16 @@ def test_axes_by_raw_stub(stub, rng):
 
 def test_normals_of_a_twelve_megabyte_scan_by_raw_stub(stub, rng):
     points = sphere(rng, 128 * 2048).astype(np.float32)
-    reply = stub.Normals(service_pb2.NormalsRequest(cloud=forwarded(points, height=128), k=20))
+    reply = stub.Normals(normals_pb2.NormalsRequest(cloud=forwarded(points, height=128), k=20))
     normals = np.frombuffer(reply.normals.data, "<f4").reshape(reply.normals.shape)
     assert (normals * points).sum(axis=1).min() > 0.999
     assert not reply.HasField("curvature")
 
 
 def test_the_proto_names_each_status():
-    assert {status.value for status in Status} == set(service_pb2.PointStatus.values())
+    assert {status.value for status in Status} == set(normals_pb2.PointStatus.values())
     for status in list(Status)[1:]:
-        assert service_pb2.PointStatus.Name(status) == f"POINT_STATUS_{status.name}"
+        assert normals_pb2.PointStatus.Name(status) == f"POINT_STATUS_{status.name}"
 
 
 @pytest.mark.parametrize(
@@ -88,14 +96,14 @@ def test_the_proto_names_each_status():
 def test_a_bad_request_is_invalid_argument_and_the_server_lives_on(stub, fields, cause):
     good = {"cloud": forwarded(np.arange(24.0).reshape(8, 3))}
     with pytest.raises(grpc.RpcError) as caught:
-        stub.Normals(service_pb2.NormalsRequest(**good | fields))
+        stub.Normals(normals_pb2.NormalsRequest(**good | fields))
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert cause in caught.value.details()
-    assert stub.Normals(service_pb2.NormalsRequest(**good)).count == 8
+    assert stub.Normals(normals_pb2.NormalsRequest(**good)).count == 8
 
 
 def test_property_a_damaged_request_is_answered_or_refused(channel, rng):
-    whole = service_pb2.NormalsRequest(cloud=forwarded(skewed(rng, 4)), k=3).SerializeToString()
+    whole = normals_pb2.NormalsRequest(cloud=forwarded(skewed(rng, 4)), k=3).SerializeToString()
     outcomes = set()
     for _ in range(600):
         damaged = np.frombuffer(whole, np.uint8).copy()
@@ -202,3 +210,14 @@ def test_a_bad_stream_is_invalid_argument(stub, method, requests, cause):
         list(getattr(stub, method)(kind(**fields) for fields in requests))
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert cause in caught.value.details()
+
+
+def test_segments_voxels_and_localizability_by_raw_stub(stub, rng):
+    points = rng.random((4000, 3)) * (4, 4, 0)
+    cloud = forwarded(points)
+    segments = stub.Segments(poses_pb2.SegmentsRequest(cloud=cloud, label_field="ring"))
+    assert_allclose(np.frombuffer(segments.centroid.data), points.mean(axis=0))
+    voxels = stub.Voxels(voxels_pb2.VoxelsRequest(cloud=cloud, size=2))
+    assert (list(voxels.means.shape), voxels.HasField("normals")) == ([4, 3], False)
+    found = stub.Localizability(localizability_pb2.LocalizabilityRequest(cloud=cloud))
+    assert np.frombuffer(found.weak_rotations.data).tolist() == pytest.approx([0, 0, 1])

@@ -17,6 +17,7 @@ from shapes import TILT, sphere
 pytestmark = pytest.mark.usefixtures("o3d")
 COLOURS = {"red": (255, 26, 26), "green": (26, 230, 26), "blue": (38, 102, 255)}
 COLOURS |= {"box": (255, 204, 64), "normals": (77, 217, 230)}
+COLOURS |= {"segment 0": (242, 128, 128), "voxels": (140, 242, 179), "weak": (255, 51, 230)}
 
 
 def drawn(image):
@@ -37,7 +38,7 @@ def egg(tmp_path, rng):
 
 def test_axes_run_from_the_centroid_and_scale_with_the_spread(embedded, egg):
     axes = embedded.axes(egg)
-    ends = Picture(egg, axes, embedded.normals(egg, k=10)).lines("axes").ends
+    ends = Picture(egg, axes, embedded.normals(egg, k=10)).layers()["axes"].ends
     spines = ends[:: len(ends) // 3]
     assert_allclose(spines[:, 0], 0)
     assert_allclose(
@@ -50,6 +51,16 @@ def test_screenshots_need_no_display(cli, egg, tmp_path):
     assert drawn(Image.open(tmp_path / "a.png")) == {"red", "green", "blue", "box"}
     cli("view", "egg.npy", "--screenshot", "a.png", "--show", "normals", "--color", "curvature")
     assert drawn(Image.open(tmp_path / "a.png")) == {"normals"}
+
+
+def test_segments_voxels_and_weak_motions_are_drawn(cli, tmp_path, rng):
+    floor = rng.uniform(-10, 10, (20_000, 3)) * (1, 1, 0.001)
+    np.save(tmp_path / "a.npy", np.c_[floor, np.where(floor[:, 0] > 5, 0, -1)])
+    extras = ["--labels", "column_3", "--voxels", 2, "--localizability", "--color", "planarity"]
+    cli("view", "a.npy", "--screenshot", "a.png", "--show", *extras)
+    assert drawn(Image.open(tmp_path / "a.png")) == {"segment 0", "voxels", "weak"}
+    done = cli("view", "a.npy", "--screenshot", "a.png", "--color", "segment", status=1)
+    assert "--color must be one of" in done.stderr
 
 
 def test_a_stale_display_is_no_display(cli, egg, tmp_path):

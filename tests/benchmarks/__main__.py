@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import clouds, matrices
+from benchmarks import clouds, matrices, robotics
 from eigenframe.client import Client
 from eigenframe.core.pool import thread_count
 from servers import running_server
 
 benchmarks = {
-    benchmark.__name__: benchmark for benchmark in clouds.BENCHMARKS + matrices.BENCHMARKS
+    benchmark.__name__: benchmark
+    for benchmark in clouds.BENCHMARKS + robotics.BENCHMARKS + matrices.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(benchmarks):
     sys.exit(f"unknown benchmark {unknown.pop()!r}; there are: {' '.join(benchmarks)}")

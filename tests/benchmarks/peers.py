@@ -22,10 +22,14 @@ def pgeof_normals(points, k, radius):
         ids = pgeof.EFeatureID
         wanted = [ids.Normal_x, ids.Normal_y, ids.Normal_z]
         return pgeof.compute_features_selected(points, radius, k or len(points), wanted)
+    return pgeof_features(points, k)[:, 4:7]
+
+
+def pgeof_features(points, k):
     points = points.astype(np.float32, copy=False)
     neighbours, _ = pgeof.knn_search(points, points, k)
     starts = np.arange(0, neighbours.size + 1, k, dtype=np.uint32)
-    return pgeof.compute_features(points, neighbours.ravel(), starts)[:, 4:7]
+    return pgeof.compute_features(points, neighbours.ravel(), starts)
 
 
 def open3d_cloud(points):

@@ -6,10 +6,36 @@ import os
 import sys
 from collections.abc import Sequence
 
-from eigenframe.cli import axes, blocks, demo, faces, fit, iris, normals, serve, view
+from eigenframe.cli import (
+    axes,
+    blocks,
+    demo,
+    faces,
+    fit,
+    iris,
+    localizability,
+    normals,
+    segments,
+    serve,
+    view,
+    voxels,
+)
 from eigenframe.cli.shared import report
 
-_COMMANDS = (demo, serve, axes, normals, view, fit, iris, blocks, faces)
+_COMMANDS = (
+    demo,
+    serve,
+    axes,
+    segments,
+    normals,
+    voxels,
+    localizability,
+    view,
+    fit,
+    iris,
+    blocks,
+    faces,
+)
 
 
 class _ShowVersion(argparse.Action):

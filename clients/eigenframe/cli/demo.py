@@ -34,10 +34,12 @@ def run(arguments: Namespace) -> int:
     with Server("127.0.0.1:0") as server, Client(server.address) as client:
         shared.note(f"Sending a generated street scan to a private server on {server.address}")
         axes, axes_time = _timed(lambda: client.axes(cloud))
-        normals, normals_time = _timed(lambda: client.normals(cloud, k=20))
-    print(f"Pose\n{describe_axes(axes)}\nNormals, k=20\n  {describe_normals(normals)}")
+        normals, normals_time = _timed(lambda: client.normals(cloud))
+        _, exact_time = _timed(lambda: client.normals(cloud, k=20))
+    print(f"Pose\n{describe_axes(axes)}\nNormals\n  {describe_normals(normals)}")
     print(
-        f"Over gRPC, median of {_REPEATS} calls\n  axes     {axes_time}\n  normals  {normals_time}"
+        f"Over gRPC, median of {_REPEATS} calls\n  axes           {axes_time}\n"
+        f"  normals        {normals_time}\n  normals, k=20  {exact_time}"
     )
 
     picture, layers = viz.Picture(cloud, axes, normals), ("axes", "box")

@@ -1,4 +1,4 @@
-"""Write a cloud again with its normals, curvature and status."""
+"""Write a cloud again with its normals, status and features."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
@@ -8,27 +8,36 @@ from eigenframe.cli import shared
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="PCD, PLY, .bin or .npy")
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="PCD or PLY"
-    )
+    shared.add_rewrite_arguments(parser)
     shared.add_normals_arguments(parser)
-    shared.add_cloud_arguments(parser)
+    parser.add_argument(
+        "--outputs",
+        default="curvature",
+        metavar="A,B",
+        help="further fields: curvature (default), uncertainty, eigenvalues, direction, "
+        "neighbour_count, covariances, gicp_covariances, an eigen-feature, or all as features",
+    )
+    parser.add_argument(
+        "--queries", type=Path, metavar="FILE", help="fit at these points, and write them"
+    )
 
 
 def run(arguments: Namespace) -> int:
     from eigenframe.cli.summaries import describe_normals
-    from eigenframe.contract.cloud import NORMAL_FIELDS
-    from eigenframe.formats import write_cloud, writer_for
-    from eigenframe.formats.files import check_output
+    from eigenframe.contract import NormalsOptions
+    from eigenframe.formats import check_cloud_output, read_cloud, write_cloud
 
-    writer_for(arguments.output)
-    check_output(arguments.output, arguments.file)
+    check_cloud_output(arguments.output, arguments.file, arguments.queries)
+    outputs = NormalsOptions(outputs=arguments.outputs.replace(",", " ").split()).outputs
     cloud = shared.load(arguments.file, arguments)
+    queries = arguments.queries and read_cloud(arguments.queries)
     with shared.connect(arguments) as client:
-        result = shared.normals_of(cloud, client, arguments)
-    added = dict(zip(NORMAL_FIELDS, result.normals.T, strict=True))
-    added.update(curvature=result.curvature, normal_status=result.status)
-    write_cloud(arguments.output, replace(cloud, fields={**cloud.fields, **added}))
+        search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+        result = client.normals(cloud, outputs=outputs, queries=queries, **search)
+    written, added = queries or cloud, shared.normal_fields(result.normals, result.status)
+    for name in outputs:
+        values = getattr(result, name)
+        added[name] = values.reshape(len(values), -1) if values.ndim > 2 else values
+    write_cloud(arguments.output, replace(written, fields={**written.fields, **added}))
     shared.note(f"{arguments.output}: {describe_normals(result)}")
     return 0

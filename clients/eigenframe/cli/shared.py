@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eigenframe.client import Client, Cloud, Model, Normals
+    from eigenframe.client import Client, Cloud, Model
+    from eigenframe.contract import Array
     from eigenframe.formats.tables import Table
+
+CLOUD_FORMATS = "PCD, PLY, .bin or .npy"
+ORIENT_OPTIONS = ("orient", "viewpoint", "up")
 
 
 def note(*lines: str) -> None:
@@ -44,21 +49,54 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
 
 
 def add_normals_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-k", type=int, help="nearest points to use (default: 20, or all in --radius)"
-    )
+    parser.add_argument("-k", type=int, help="nearest points to use (default: adapt to each point)")
     parser.add_argument("--radius", type=float, metavar="R", help="use only points within R")
+    add_orient_arguments(parser)
+
+
+def add_orient_arguments(parser: ArgumentParser) -> None:
+    rules = "auto (default), viewpoint, up, consistent or none"
+    parser.add_argument("--orient", default="auto", metavar="RULE", help=rules)
+    _add_vector(parser, "--viewpoint", "the point that normals face")
+    _add_vector(parser, "--up", "the direction that normals face")
+
+
+def add_box_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--orient", default="auto", metavar="RULE", help="auto (default), viewpoint, up or none"
+        "--box", default="pca", choices=("pca", "upright", "lshape", "tight"), help="default: pca"
     )
-    for name, meaning in (("--viewpoint", "point"), ("--up", "direction")):
-        parser.add_argument(
-            name,
-            type=float,
-            nargs=3,
-            metavar=("X", "Y", "Z"),
-            help=f"the {meaning} that normals face",
-        )
+
+
+def add_pose_arguments(parser: ArgumentParser) -> None:
+    add_files_arguments(parser)
+    add_box_argument(parser)
+    _add_vector(parser, "--up", "the vertical of an upright or lshape box (default: 0 0 1)")
+    parser.add_argument(
+        "--stable", action="store_true", help="keep each pose nearest to the previous file's"
+    )
+
+
+def add_labels_argument(parser: ArgumentParser, *, required: bool) -> None:
+    meaning = "each point's segment: a field of the cloud, or an .npy file"
+    parser.add_argument("--labels", required=required, metavar="FIELD", help=meaning)
+
+
+def add_files_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help=CLOUD_FORMATS)
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+    add_cloud_arguments(parser)
+
+
+def add_rewrite_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help=CLOUD_FORMATS)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT", help="PCD or PLY"
+    )
+    add_cloud_arguments(parser)
+
+
+def _add_vector(parser: ArgumentParser, name: str, meaning: str) -> None:
+    parser.add_argument(name, type=float, nargs=3, metavar=("X", "Y", "Z"), help=meaning)
 
 
 def add_table_arguments(parser: ArgumentParser) -> None:
@@ -117,6 +155,48 @@ def load(path: Path, arguments: Namespace) -> Cloud:
     return replace(cloud, keep_zeros=True) if arguments.keep_zeros else cloud
 
 
-def normals_of(cloud: Cloud, client: Client, arguments: Namespace) -> Normals:
-    names = ("k", "radius", "orient", "viewpoint", "up")
-    return client.normals(cloud, **{name: getattr(arguments, name) for name in names})
+def picked(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
+
+
+def labels_of(cloud: Cloud, source: str) -> Array:
+    from eigenframe.contract.options import as_labels
+    from eigenframe.formats.files import blaming
+    from eigenframe.formats.npy import map_array
+
+    if not source.lower().endswith(".npy"):
+        return as_labels(cloud.field(source), source)
+    with blaming(Path(source)):
+        return as_labels(map_array(Path(source)), "labels")
+
+
+def print_each(
+    arguments: Namespace,
+    analyse: Callable[[Client, Cloud, Any], Any],
+    describe: Callable[[Any], str],
+) -> int:
+    """Analyse each file, given the last good result, and print it. A bad file stops no other."""
+    from eigenframe.cli.summaries import as_json
+    from eigenframe.contract import InvalidInput
+    from eigenframe.formats.files import blaming
+
+    status, result = 0, None
+    with connect(arguments) as client:
+        for path in arguments.files:
+            try:
+                cloud = load(path, arguments)
+                with blaming(path):
+                    result = analyse(client, cloud, result)
+            except InvalidInput as error:
+                status = report(error)
+                continue
+            print(
+                as_json(result, file=str(path)) if arguments.json else f"{path}\n{describe(result)}"
+            )
+    return status
+
+
+def normal_fields(normals: Array, status: Array) -> dict[str, Array]:
+    from eigenframe.contract.cloud import NORMAL_FIELDS
+
+    return {**dict(zip(NORMAL_FIELDS, normals.T, strict=True)), "normal_status": status}

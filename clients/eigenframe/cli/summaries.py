@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenframe.contract import Array, Axes, CloudResult, Model, Normals, Status
+from eigenframe.contract import (
+    Array,
+    Axes,
+    CloudResult,
+    Localizability,
+    Model,
+    Normals,
+    Segments,
+    Status,
+)
 
 if TYPE_CHECKING:
     from eigenframe.formats.tables import Table
@@ -24,14 +33,13 @@ def as_json(result: CloudResult | Model, **extra: object) -> str:
     for field in fields(result):
         value = getattr(result, field.name)
         if isinstance(value, np.ndarray):
-            value = value.tolist() if np.isfinite(value).all() else None
+            value = np.where(np.isfinite(value), value.astype(object), None).tolist()  # type: ignore[call-overload]
         record[field.name] = value
     return json.dumps(record, allow_nan=False)
 
 
 def describe_axes(axes: Axes) -> str:
-    # Positions keep five digits of the cloud's size, however far it is from the origin.
-    places = int(np.clip(5 - np.floor(np.log10(axes.extents.max() or 1.0)), 0, 20))
+    places = _places(axes.extents.max())
     rows = {
         "points": f"{axes.count:,} used, {axes.missing:,} missing",
         "centroid": _numbers(axes.centroid, f".{places}f"),
@@ -44,6 +52,38 @@ def describe_axes(axes: Axes) -> str:
         "rank": f"{axes.rank}" + ", ambiguous: two eigenvalues are tied" * axes.ambiguous,
     }
     return "\n".join(f"  {name:<12} {text}" for name, text in rows.items())
+
+
+def describe_segments(segments: Segments) -> str:
+    places = _places(np.nan_to_num(segments.extents).max(initial=0))
+    rows = [
+        f"  {'label':>7} {'points':>9} {'rank':>4} {'box center':>41} {'box extents':>41} {'yaw':>7}"
+    ]
+    yaws = np.degrees(np.arctan2(segments.rotation[:, 1, 0], segments.rotation[:, 0, 0]))
+    for i, label in enumerate(segments.labels):
+        box = _numbers(np.append(segments.center[i], segments.extents[i]), f".{places}f")
+        rows.append(
+            f"  {label:>7} {segments.count[i]:>9,} {segments.rank[i]:>4} {box} {yaws[i]:>7.1f}"
+        )
+    return "\n".join(rows)
+
+
+def describe_localizability(found: Localizability) -> str:
+    rows = [f"  {found.count:,} points with sure normals"]
+    for motion in ("translation", "rotation"):
+        directions, scores = (
+            getattr(found, f"{motion}_directions"),
+            getattr(found, f"{motion}_scores"),
+        )
+        for i, (direction, score) in enumerate(zip(directions, scores, strict=True)):
+            weak = "  weak" * (i < len(getattr(found, f"weak_{motion}s")))
+            rows.append(f"  {motion:<12} {_numbers(direction, '.4f')}   score {score:.4f}{weak}")
+    return "\n".join(rows)
+
+
+def _places(size: float) -> int:
+    """Positions keep five digits of the cloud's size, however far it is from the origin."""
+    return int(np.clip(5 - np.floor(np.log10(size or 1.0)), 0, 20))
 
 
 def describe_normals(normals: Normals) -> str:

@@ -1,4 +1,4 @@
-"""Draw a cloud with its principal axes, box and normals."""
+"""Draw a cloud with its axes, boxes, normals, features and voxels."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -7,24 +7,32 @@ from eigenframe.cli import shared
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="PCD, PLY, .bin or .npy")
-    parser.add_argument(
-        "--screenshot", type=Path, metavar="OUT.png", help="write a picture; needs no display"
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help=shared.CLOUD_FORMATS)
+    add("--screenshot", type=Path, metavar="OUT.png", help="write a picture; needs no display")
+    colourings = (
+        "height (default), normal, status, segment, curvature, uncertainty or an eigen-feature"
     )
-    parser.add_argument(
-        "--color", "--colour", default="height", choices=("height", "normal", "curvature"),
-        help="what colours the points (default: height)",
-    )  # fmt: skip
-    parser.add_argument(
-        "--show", nargs="*", default=["axes", "box"], choices=("axes", "box", "normals"),
-        help="what is drawn over the points at first (default: axes box)",
-    )  # fmt: skip
+    add("--color", "--colour", metavar="BY", help=colourings)
+    add(
+        "--show",
+        nargs="*",
+        choices=("axes", "box", "normals"),
+        help="drawn at first (default: axes box)",
+    )
+    add(
+        "--voxels", type=float, metavar="SIZE", help="draw an ellipsoid for each voxel of this size"
+    )
+    add("--localizability", action="store_true", help="draw the weak translations and rotations")
+    shared.add_labels_argument(parser, required=False)
+    shared.add_box_argument(parser)
     shared.add_normals_arguments(parser)
     shared.add_cloud_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
     from eigenframe import viz
+    from eigenframe.contract.options import check_choice
 
     if arguments.screenshot:
         viz.check_screenshot(arguments.screenshot, arguments.file)
@@ -33,15 +41,28 @@ def run(arguments: Namespace) -> int:
     cloud = shared.load(arguments.file, arguments)
     from eigenframe.viz import viewer
 
+    box = {
+        "box": arguments.box,
+        "up": arguments.up if arguments.box in ("upright", "lshape") else None,
+    }
+    search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+    layers = ["axes", "box"] if arguments.show is None else arguments.show
     with shared.connect(arguments) as client:
-        picture = viz.Picture(
-            cloud, client.axes(cloud), shared.normals_of(cloud, client, arguments)
-        )
+        normals = client.normals(cloud, outputs=viz.SCALAR_OUTPUTS, **search)
+        picture = viz.Picture(cloud, client.axes(cloud, **box), normals)
+        if arguments.labels:
+            picture.labels = shared.labels_of(cloud, arguments.labels)
+            picture.segments = client.segments(cloud, picture.labels, **box)
+        if arguments.voxels is not None:
+            picture.voxels = client.voxels(cloud, arguments.voxels, outputs=["covariances"])
+        if arguments.localizability:
+            picture.localizability = client.localizability(cloud)
+    layers = [*layers, "segments", "voxels", "localizability"]
+    colouring = arguments.color or ("segment" if arguments.labels else "height")
+    check_choice("--color", colouring, picture.colourings())
     if arguments.screenshot:
-        viewer.screenshot(
-            picture, arguments.screenshot, layers=arguments.show, colouring=arguments.color
-        )
+        viewer.screenshot(picture, arguments.screenshot, layers=layers, colouring=colouring)
         shared.note(f"Wrote {arguments.screenshot}")
     else:
-        viewer.show(picture, arguments.file.name, layers=arguments.show, colouring=arguments.color)
+        viewer.show(picture, arguments.file.name, layers=layers, colouring=colouring)
     return 0

@@ -8,14 +8,17 @@ from eigenframe.contract import (
     EigenframeError,
     FileError,
     InvalidInput,
+    Localizability,
     MissingExtra,
     Model,
     Normals,
     Projection,
+    Segments,
     ServerError,
     Status,
     TransportError,
     Unavailable,
+    Voxels,
 )
 
 __all__ = [
@@ -26,12 +29,15 @@ __all__ = [
     "EigenframeError",
     "FileError",
     "InvalidInput",
+    "Localizability",
     "MissingExtra",
     "Model",
     "Normals",
     "Projection",
+    "Segments",
     "ServerError",
     "Status",
     "TransportError",
     "Unavailable",
+    "Voxels",
 ]

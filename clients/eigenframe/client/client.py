@@ -1,10 +1,12 @@
 """One interface over two back ends, with the same results and errors from both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from eigenframe.contract import (
     Array,
@@ -12,10 +14,16 @@ from eigenframe.contract import (
     AxesOptions,
     FitOptions,
     InvalidInput,
+    Localizability,
+    LocalizabilityOptions,
     Model,
     Normals,
     NormalsOptions,
     Projection,
+    Segments,
+    SegmentsOptions,
+    Voxels,
+    VoxelsOptions,
     as_cloud,
 )
 from eigenframe.contract.matrices import MISSING_RULES, as_blocks, as_rows, as_weights
@@ -52,16 +60,51 @@ class Client:
         *,
         box: str = "pca",
         reference: Any = None,
+        up: Any = None,
         ddof: int = 1,
         keep_zeros: bool | None = None,
         timeout: float | None = None,
     ) -> Axes:
         """The principal axes of the whole cloud, with its pose, box and best-fit plane.
 
+        `box` is "pca", "upright" or "lshape" (both about `up`), or "tight".
         With `reference`, a 3x3 rotation, the pose is the equivalent one nearest to it.
         """
-        options = AxesOptions(box=box, reference=reference, ddof=ddof)
+        options = AxesOptions(box=box, reference=reference, up=up, ddof=ddof)
         return cast(Axes, self._analyse(cloud, options, keep_zeros, timeout))
+
+    def segments(
+        self,
+        cloud: Any,
+        labels: Any,
+        *,
+        box: str = "pca",
+        reference: Any = None,
+        up: Any = None,
+        ddof: int = 1,
+        keep_zeros: bool | None = None,
+        timeout: float | None = None,
+    ) -> Segments:
+        """What `axes` gives, for every segment. A negative label is no segment.
+
+        `labels` is an integer for each point, or the name of a field of the cloud. `reference`
+        is an earlier result, a mapping from labels to rotations, or a rotation for each segment.
+        """
+        cloud, named = as_cloud(cloud), None
+        if isinstance(reference, Segments):
+            posed = np.isfinite(reference.rotation[:, 0, 0])
+            named, reference = reference.labels[posed], reference.rotation[posed]
+        elif isinstance(reference, Mapping):
+            named, reference = list(reference), list(reference.values()) or None
+        options = SegmentsOptions(
+            labels=cloud.field(labels) if isinstance(labels, str) else labels,
+            box=box,
+            reference=reference,
+            reference_labels=None if named is None else np.asarray(named),
+            up=up,
+            ddof=ddof,
+        )
+        return cast(Segments, self._analyse(cloud, options, keep_zeros, timeout))
 
     def normals(
         self,
@@ -73,19 +116,61 @@ class Client:
         viewpoint: Any = None,
         up: Any = None,
         outputs: Sequence[str] = ("curvature",),
+        queries: Any = None,
         keep_zeros: bool | None = None,
         timeout: float | None = None,
     ) -> Normals:
         """A normal and a status for every point, in the cloud's order.
 
         The neighbourhood is the `k` nearest points, the point itself included; every point
-        within `radius`; or with both, the k nearest within the radius. With neither, k is 20.
-        `orient` is "auto", "viewpoint", "up" or "none".
+        within `radius`; or with both, the k nearest within the radius. With neither, it adapts
+        to each point. `orient` is "auto", "viewpoint", "up", "consistent" or "none". `outputs`
+        names further attributes of the result. `queries` are other places to fit at.
         """
         options = NormalsOptions(
-            k=k, radius=radius, orient=orient, viewpoint=viewpoint, up=up, outputs=outputs
+            k=k,
+            radius=radius,
+            orient=orient,
+            viewpoint=viewpoint,
+            up=up,
+            outputs=outputs,
+            queries=None if queries is None else as_cloud(queries).points,
         )
         return cast(Normals, self._analyse(cloud, options, keep_zeros, timeout))
+
+    def voxels(
+        self,
+        cloud: Any,
+        size: float = 1.0,
+        *,
+        form: str = "sample",
+        outputs: Sequence[str] = ("covariances", "normals"),
+        orient: str = "auto",
+        viewpoint: Any = None,
+        up: Any = None,
+        keep_zeros: bool | None = None,
+        timeout: float | None = None,
+    ) -> Voxels:
+        """Each occupied voxel's count and mean, and its `outputs`. `outputs=[]` only downsamples.
+
+        `form` says what a covariance is: "sample", "ndt" or "vgicp".
+        """
+        options = VoxelsOptions(
+            size=size, form=form, outputs=outputs, orient=orient, viewpoint=viewpoint, up=up
+        )
+        return cast(Voxels, self._analyse(cloud, options, keep_zeros, timeout))
+
+    def localizability(
+        self,
+        cloud: Any,
+        *,
+        threshold: float = 0.01,
+        keep_zeros: bool | None = None,
+        timeout: float | None = None,
+    ) -> Localizability:
+        """The translations and rotations that the scan constrains, and which score as weak."""
+        options = LocalizabilityOptions(threshold=threshold)
+        return cast(Localizability, self._analyse(cloud, options, keep_zeros, timeout))
 
     def fit(
         self,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from eigenframe.contract import Cloud, FileError, as_cloud
-from eigenframe.formats.files import blaming, written_whole
+from eigenframe.formats.files import blaming, check_output, written_whole
 from eigenframe.formats.headerless import read_bin
 from eigenframe.formats.models import load_model, save_model
 from eigenframe.formats.npy import read_npy
@@ -45,12 +45,10 @@ def read_cloud(path: str | PathLike[str], *, columns: int | None = None) -> Clou
 def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
     """Write binary PCD or PLY, with every field. The file appears whole or not at all."""
     path = Path(path)
-    writer = writer_for(path)
+    check_cloud_output(path)
     with written_whole(path) as file:
-        writer(file, as_cloud(cloud))
+        _WRITERS[path.suffix.lower()](file, as_cloud(cloud))
 
 
-def writer_for(path: Path) -> Callable[[BinaryIO, Cloud], None]:
-    if writer := _WRITERS.get(path.suffix.lower()):
-        return writer
-    raise FileError(f"{path}: cannot write this kind of file; use one of {', '.join(_WRITERS)}")
+def check_cloud_output(path: Path, *inputs: Path | None) -> None:
+    check_output(path, *inputs, suffixes=_WRITERS)

@@ -10,30 +10,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenframe.contract import Array, Axes, Cloud, Normals, Status
+from eigenframe.contract import (
+    Array,
+    Axes,
+    Cloud,
+    Localizability,
+    Normals,
+    Segments,
+    Status,
+    Voxels,
+)
+from eigenframe.contract.options import FEATURES
+from eigenframe.viz import colours, lines
 
-LAYERS = ("axes", "box", "normals")
-COLOURINGS = ("height", "normal", "curvature")
+SCALAR_OUTPUTS = ("curvature", "uncertainty", "neighbour_count", *FEATURES)
 AXIS_COLOURS = np.array([[1.0, 0.1, 0.1], [0.1, 0.9, 0.1], [0.15, 0.4, 1.0]])
 AXIS_SIGMAS = 2.5
 
 _SHORTEST_AXIS = 0.2
 """Of the first axis, so that a flat cloud still shows its third."""
-_SHAFT_RADIUS = 0.008
-_STRANDS = 96
+_ELLIPSOID_SIGMAS = 1.5
 _MAX_NORMALS = 6000
-_NO_VALUE = (0.45, 0.45, 0.45)
-_HEIGHT_RAMP = np.array([[0.36, 0.42, 0.52], [0.62, 0.66, 0.70], [0.98, 0.95, 0.86]])
-_CURVATURE_RAMP = np.array(
-    [[0.28, 0.25, 0.55], [0.75, 0.35, 0.62], [0.98, 0.62, 0.3], [1, 0.97, 0.6]]
-)
+_MAX_ELLIPSOIDS = 20_000
 
 
 class Lines(NamedTuple):
     ends: Array
     """(lines, 2, 3)"""
     colours: Array
-    """(lines, 3)"""
+    """(lines, 3), or one for all."""
 
 
 @dataclass
@@ -41,25 +46,49 @@ class Picture:
     cloud: Cloud
     axes: Axes
     normals: Normals
+    labels: Array | None = None
+    segments: Segments | None = None
+    voxels: Voxels | None = None
+    localizability: Localizability | None = None
 
     def __post_init__(self) -> None:
         self._shown = self.normals.status != Status.MISSING
         self._unit = AXIS_SIGMAS * float(np.sqrt(self.axes.eigenvalues[0])) or 1.0
         self.points = self._placed(self.cloud.points[self._shown])
 
-    def colours(self, colouring: str) -> Array:
-        if colouring == "normal":
-            colours = 0.58 + 0.3 * self.normals.normals[self._shown].astype(float)
-        elif colouring == "curvature" and self.normals.curvature is not None:
-            colours = _along_ramp(np.sqrt(3 * self.normals.curvature[self._shown]), _CURVATURE_RAMP)
-        else:
-            low, high = np.percentile(self.points[:, 2], [2, 98])
-            shares = (self.points[:, 2] - low) / (high - low) if high > low + 1e-9 else 0.6
-            colours = _along_ramp(np.broadcast_to(shares, len(self.points)), _HEIGHT_RAMP)
-        return np.where(np.isnan(colours), _NO_VALUE, colours)
+    def colourings(self) -> list[str]:
+        scalars = [name for name in SCALAR_OUTPUTS if getattr(self.normals, name) is not None]
+        return ["height", "normal", *scalars, "status", *["segment"] * (self.labels is not None)]
 
-    def lines(self, layer: str) -> Lines:
-        return {"axes": self._arrows, "box": self._box, "normals": self._hairs}[layer]()
+    def colours(self, colouring: str) -> Array:
+        if colouring == "height":
+            return colours.along_ramp(self.points[:, 2].round(9), colours.HEIGHT_RAMP)
+        if colouring == "normal":
+            return colours.of_normals(self.normals.normals[self._shown])
+        if colouring == "status":
+            return colours.of_status(self.normals.status[self._shown])
+        if colouring == "segment" and self.labels is not None:
+            return colours.of_labels(self.labels[self._shown])
+        return colours.along_ramp(getattr(self.normals, colouring)[self._shown], colours.VALUE_RAMP)
+
+    def layers(self) -> dict[str, Lines]:
+        """Everything that can be drawn over the points."""
+        axes = self.axes
+        box = lines.boxes(
+            self._placed(axes.center[None]), axes.rotation[None], axes.extents[None] / self._unit
+        )
+        layers = {
+            "axes": self._arrows(),
+            "box": Lines(box, np.array([1.0, 0.8, 0.25])),
+            "normals": self._hairs(),
+        }
+        if self.segments is not None:
+            layers["segments"] = self._segment_boxes(self.segments)
+        if self.voxels is not None and self.voxels.covariances is not None:
+            layers["voxels"] = self._ellipsoids(self.voxels, self.voxels.covariances)
+        if self.localizability is not None:
+            layers["localizability"] = self._weak_motions(self.localizability)
+        return layers
 
     def camera(self) -> tuple[Array, Array, float]:
         """The direction to the eye, up, and the eye's distance: all three axes show from there."""
@@ -79,42 +108,49 @@ class Picture:
         return placed
 
     def _arrows(self) -> Lines:
-        """Each axis as a bundle of strands, since most drivers draw every line one pixel wide."""
-        lengths = AXIS_SIGMAS * np.sqrt(self.axes.eigenvalues) / self._unit
-        angles = np.linspace(0, 2 * np.pi, _STRANDS, endpoint=False)[:, None]
-        directions, arrows = self.axes.rotation.T, []
-        for index, length in enumerate(np.maximum(lengths, _SHORTEST_AXIS)):
-            ring = np.cos(angles) * directions[index - 1] + np.sin(angles) * directions[index - 2]
-            ring, start = _SHAFT_RADIUS * ring, np.zeros_like(ring)
-            tip = start + length * directions[index]
-            neck = tip - 9 * _SHAFT_RADIUS * directions[index]
-            strands = [
-                (start, tip),
-                (ring, neck + ring),
-                (neck + 3 * ring, tip),
-                (neck + 3 * ring, neck),
-            ]
-            arrows += [np.stack(strand, axis=1) for strand in strands]
-        ends = np.concatenate(arrows)
-        return Lines(ends, np.repeat(AXIS_COLOURS, len(ends) // 3, axis=0))
-
-    def _box(self) -> Lines:
-        signs = np.array(list(product((-0.5, 0.5), repeat=3)))
-        corners = self._placed(
-            self.axes.center + (signs * self.axes.extents) @ self.axes.rotation.T
+        directions = self.axes.rotation.T
+        spreads = np.sqrt(
+            np.abs(np.einsum("ai,ij,aj->a", directions, self.axes.covariance, directions))
         )
-        edges = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
-        return Lines(corners[np.array(edges)], np.tile([1.0, 0.8, 0.25], (12, 1)))
+        lengths = np.maximum(AXIS_SIGMAS * spreads / self._unit, _SHORTEST_AXIS)
+        ends = np.concatenate([lines.arrow(tip) for tip in lengths[:, None] * directions])
+        return Lines(ends, np.repeat(AXIS_COLOURS, len(ends) // 3, axis=0))
 
     def _hairs(self) -> Lines:
         normals = self.normals.normals[self._shown]
-        defined = np.flatnonzero(np.isfinite(normals[:, 0]))
-        picked = np.random.default_rng(0).permutation(defined)[:_MAX_NORMALS]
+        picked = _some(np.isfinite(normals[:, 0]), _MAX_NORMALS)
         roots = self.points[picked]
-        ends = np.stack([roots, roots + 0.035 * normals[picked]], axis=1)
-        return Lines(ends, np.tile([0.3, 0.85, 0.9], (len(ends), 1)))
+        return Lines(
+            np.stack([roots, roots + 0.035 * normals[picked]], axis=1), np.array([0.3, 0.85, 0.9])
+        )
+
+    def _segment_boxes(self, segments: Segments) -> Lines:
+        posed = np.isfinite(segments.extents[:, 0])
+        centres, extents = (
+            self._placed(segments.center[posed]),
+            segments.extents[posed] / self._unit,
+        )
+        tints = np.repeat(colours.of_labels(segments.labels[posed]), 12, axis=0)
+        return Lines(lines.boxes(centres, segments.rotation[posed], extents), tints)
+
+    def _ellipsoids(self, voxels: Voxels, covariances: Array) -> Lines:
+        picked = _some(
+            (voxels.count >= 3) & (np.trace(covariances, axis1=1, axis2=2) > 0), _MAX_ELLIPSOIDS
+        )
+        spreads = covariances[picked] * (_ELLIPSOID_SIGMAS / self._unit) ** 2
+        return Lines(
+            lines.ellipsoids(self._placed(voxels.means[picked]), spreads),
+            np.array([0.55, 0.95, 0.7]),
+        )
+
+    def _weak_motions(self, found: Localizability) -> Lines:
+        """A double arrow for each weak translation, and a ring about each weak rotation."""
+        parts = [
+            lines.arrow(0.8 * way * shift) for shift in found.weak_translations for way in (-1, 1)
+        ]
+        parts += [lines.hoop(axis, 0.35) for axis in found.weak_rotations]
+        return Lines(np.concatenate([np.empty((0, 2, 3)), *parts]), np.array([1.0, 0.2, 0.9]))
 
 
-def _along_ramp(shares: Array, ramp: Array) -> Array:
-    stops = np.linspace(0, 1, len(ramp))
-    return np.stack([np.interp(shares, stops, channel) for channel in ramp.T], axis=1)
+def _some(chosen: Array, most: int) -> Array:
+    return np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:most]

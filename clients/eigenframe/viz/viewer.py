@@ -1,5 +1,6 @@
 """A `Picture` in an Open3D window, or in a PNG with no display."""
 
+import logging
 from collections.abc import Collection
 from functools import partial
 from itertools import cycle
@@ -11,11 +12,11 @@ import numpy as np
 from eigenframe.contract import FileError, MissingExtra, needs_extra
 from eigenframe.formats.files import written_whole
 from eigenframe.viz.display import CannotDraw, check_screenshot, require_display
-from eigenframe.viz.picture import COLOURINGS, LAYERS, Lines, Picture
+from eigenframe.viz.picture import Lines, Picture
 
 _LIBRARIES = Path(__file__).with_name("debian-packages.txt").read_text().split()
 _ADVICE = f"On Debian or Ubuntu, run: sudo apt-get install {' '.join(_LIBRARIES)}"
-KEYS = "A axes, B box, N normals, C colour, Q quit"
+_log = logging.getLogger(__name__)
 
 try:
     with needs_extra("viz", "Drawing"):
@@ -34,7 +35,7 @@ _AXES_DEPTH = 0.03
 def show(picture: Picture, title: str, *, layers: Collection[str], colouring: str) -> None:
     """Open a window, and return when it is closed."""
     require_display()
-    with _Viewer(picture, layers, colouring, f"{title}  ({KEYS})") as viewer:
+    with _Viewer(picture, layers, colouring, title) as viewer:
         viewer.run()
 
 
@@ -50,16 +51,21 @@ class _Viewer:
         self, picture: Picture, layers: Collection[str], colouring: str, title: str | None
     ) -> None:
         self._picture, self._visible = picture, set(layers)
-        self._lines = {layer: picture.lines(layer) for layer in LAYERS}
+        self._lines = {name: lines for name, lines in picture.layers().items() if len(lines.ends)}
+        self._visible &= set(self._lines)
         self._line_sets = {layer: _line_set(lines) for layer, lines in self._lines.items()}
         self._cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(picture.points))
         self._cloud.colors = o3d.utility.Vector3dVector(picture.colours(colouring))
-        after = COLOURINGS.index(colouring) + 1
-        self._colourings = cycle(COLOURINGS[after:] + COLOURINGS[:after])
+        names = picture.colourings()
+        after = names.index(colouring) + 1
+        self._colourings = cycle(names[after:] + names[:after])
         self._eye = np.full(3, np.nan)
+        keys = ", ".join(f"{layer[0].upper()} {layer}" for layer in self._lines)
         self._window = o3d.visualization.VisualizerWithKeyCallback()
         with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
-            opened = self._window.create_window(title or "", *_SIZE, visible=title is not None)
+            opened = self._window.create_window(
+                f"{title}  ({keys}, C colour, Q quit)", *_SIZE, visible=title is not None
+            )
         if not opened:
             raise CannotDraw(f"Open3D found no OpenGL to draw with. {_ADVICE}")
 
@@ -86,7 +92,7 @@ class _Viewer:
         return o3d.geometry.Image(np.rint(255 * pixels).astype(np.uint8))
 
     def run(self) -> None:
-        for layer in LAYERS:
+        for layer in self._lines:
             self._window.register_key_callback(ord(layer[0].upper()), partial(self._toggle, layer))
         self._window.register_key_callback(ord("C"), self._next_colouring)
         self._window.register_animation_callback(self._keep_axes_in_front)
@@ -108,9 +114,11 @@ class _Viewer:
         if not np.array_equal(eye, self._eye):
             self._eye = eye
             shrink = min(_AXES_DEPTH / max(float(np.linalg.norm(eye)), _NEAR), 1.0)
-            ends = eye + (self._lines["axes"].ends.reshape(-1, 3) - eye) * shrink
-            self._line_sets["axes"].points = o3d.utility.Vector3dVector(ends)
-            self._window.update_geometry(self._line_sets["axes"])
+            for layer, nearer in (("axes", 1.0), ("localizability", 0.8)):
+                if layer in self._lines:
+                    ends = eye + (self._lines[layer].ends.reshape(-1, 3) - eye) * shrink * nearer
+                    self._line_sets[layer].points = o3d.utility.Vector3dVector(ends)
+                    self._window.update_geometry(self._line_sets[layer])
         return False
 
     def _toggle(self, layer: str, _: Any) -> bool:
@@ -123,8 +131,9 @@ class _Viewer:
         return False
 
     def _next_colouring(self, _: Any) -> bool:
-        colours = self._picture.colours(next(self._colourings))
-        self._cloud.colors = o3d.utility.Vector3dVector(colours)
+        colouring = next(self._colourings)
+        _log.info("Colour: %s", colouring)
+        self._cloud.colors = o3d.utility.Vector3dVector(self._picture.colours(colouring))
         return True
 
 
@@ -133,5 +142,5 @@ def _line_set(lines: Lines) -> Any:
         o3d.utility.Vector3dVector(lines.ends.reshape(-1, 3)),
         o3d.utility.Vector2iVector(np.arange(2 * len(lines.ends), dtype=np.int32).reshape(-1, 2)),
     )
-    line_set.colors = o3d.utility.Vector3dVector(lines.colours)
+    line_set.colors = o3d.utility.Vector3dVector(np.ones((len(lines.ends), 1)) * lines.colours)
     return line_set

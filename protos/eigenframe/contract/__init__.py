@@ -14,8 +14,22 @@ from eigenframe.contract.errors import (
     needs_extra,
 )
 from eigenframe.contract.matrices import FitOptions, Model, Projection
-from eigenframe.contract.options import AxesOptions, NormalsOptions
-from eigenframe.contract.results import Axes, CloudResult, Normals, Status
+from eigenframe.contract.options import (
+    AxesOptions,
+    LocalizabilityOptions,
+    NormalsOptions,
+    SegmentsOptions,
+    VoxelsOptions,
+)
+from eigenframe.contract.results import (
+    Axes,
+    CloudResult,
+    Localizability,
+    Normals,
+    Segments,
+    Status,
+    Voxels,
+)
 
 __all__ = [
     "Array",
@@ -28,15 +42,21 @@ __all__ = [
     "FileError",
     "FitOptions",
     "InvalidInput",
+    "Localizability",
+    "LocalizabilityOptions",
     "MissingExtra",
     "Model",
     "Normals",
     "NormalsOptions",
     "Projection",
+    "Segments",
+    "SegmentsOptions",
     "ServerError",
     "Status",
     "TransportError",
     "Unavailable",
+    "Voxels",
+    "VoxelsOptions",
     "as_cloud",
     "needs_extra",
 ]

@@ -69,6 +69,11 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.points)
 
+    def field(self, name: str) -> Array:
+        if name not in self.fields:
+            raise InvalidInput(f"the cloud has no field {name!r}; it has {list(self.fields)}")
+        return self.fields[name]
+
     @classmethod
     def from_columns(cls, columns: Mapping[str, Array], **details: Any) -> Cloud:
         """A cloud from named columns, among which x, y and z stand in either letter case."""

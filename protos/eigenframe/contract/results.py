@@ -20,8 +20,6 @@ class Status(IntEnum):
 class CloudResult:
     """What every analysis of a cloud reports."""
 
-    count: int
-    """Points used."""
     missing: int
     """Points left out as missing returns."""
     frame_id: str = ""
@@ -32,6 +30,8 @@ class CloudResult:
 
 @dataclass(eq=False, kw_only=True)
 class Axes(CloudResult):
+    count: int
+    """Points used."""
     centroid: Array
     """(3,)"""
     covariance: Array
@@ -55,14 +55,96 @@ class Axes(CloudResult):
 
 
 @dataclass(eq=False, kw_only=True)
+class Segments(CloudResult):
+    """The attributes of `Axes`, each with a leading axis of S segments.
+
+    A segment whose points are all missing has count 0, rank 0 and NaN for the rest.
+    """
+
+    labels: Array
+    """(S,) ascending."""
+    count: Array
+    centroid: Array
+    covariance: Array
+    eigenvalues: Array
+    rotation: Array
+    quaternion: Array
+    center: Array
+    extents: Array
+    plane: Array
+    rank: Array
+    ambiguous: Array
+
+
+@dataclass(eq=False, kw_only=True)
+class Voxels(CloudResult):
+    """The V occupied voxels, in the order of their first points."""
+
+    count: Array
+    """(V,) int32"""
+    means: Array
+    """(V, 3) float64: the downsampled cloud."""
+    covariances: Array | None = None
+    """(V, 3, 3) float64, NaN where the form needs more points."""
+    normals: Array | None = None
+    """(V, 3) float32"""
+    status: Array | None = None
+    """(V,) uint8, with the normals."""
+    orient: str = "none"
+    viewpoint: Array | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Localizability(CloudResult):
+    """How well the scan's surfaces hold it in place. Directions are rows, the weakest first.
+
+    A score is the share of a small motion's squared displacement that lies along the normals.
+    """
+
+    count: int
+    """Points whose normal was sure enough to use."""
+    translation_directions: Array
+    translation_scores: Array
+    rotation_directions: Array
+    rotation_scores: Array
+    weak_translations: Array
+    """(0 to 3, 3) the directions that score under the threshold."""
+    weak_rotations: Array
+
+
+@dataclass(eq=False, kw_only=True)
 class Normals(CloudResult):
+    """Per-point arrays are float32 unless stated, and None unless they were in `outputs`."""
+
+    count: int
+    """Points used."""
     normals: Array
     """(N, 3) float32 unit vectors, NaN where no plane is defined."""
     status: Array
     """(N,) uint8 values of `Status`."""
     orient: str
-    """The rule that chose the signs: viewpoint, up, outward or none."""
+    """The rule that chose the signs: viewpoint, up, consistent or none."""
     viewpoint: Array | None = None
     """(3,) the point that the normals face, under the viewpoint rule."""
     curvature: Array | None = None
     """(N,) float32, the smallest eigenvalue over the sum of all three. NaN with the normal."""
+    uncertainty: Array | None = None
+    """(N,) radians: about two normals in three are nearer than this to the truth."""
+    eigenvalues: Array | None = None
+    """(N, 3) descending."""
+    direction: Array | None = None
+    """(N, 3) the first principal axis."""
+    neighbour_count: Array | None = None
+    """(N,) int32"""
+    covariances: Array | None = None
+    """(N, 3, 3)"""
+    gicp_covariances: Array | None = None
+    """(N, 3, 3) with variance 0.001 along the normal and 1 across it."""
+    linearity: Array | None = None
+    planarity: Array | None = None
+    sphericity: Array | None = None
+    anisotropy: Array | None = None
+    omnivariance: Array | None = None
+    entropy: Array | None = None
+    surface_variation: Array | None = None
+    verticality: Array | None = None

@@ -11,34 +11,20 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
-from eigenframe.v1 import cloud_pb2 as eigenframe_dot_v1_dot_cloud__pb2
+from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
-from eigenframe.v1 import types_pb2 as eigenframe_dot_v1_dot_types__pb2
+from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
+from eigenframe.v1 import poses_pb2 as eigenframe_dot_v1_dot_poses__pb2
+from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65igenframe/v1/service.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x1c\x65igenframe/v1/matrices.proto\x1a\x19\x65igenframe/v1/types.proto\"\x9f\x01\n\x0b\x41xesRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x1f\n\x03\x62ox\x18\x02 \x01(\x0e\x32\x12.eigenframe.v1.Box\x12)\n\treference\x18\x03 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12\x11\n\x04\x64\x64of\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x07\n\x05_ddof\"\xe1\x03\n\x0c\x41xesResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12(\n\x08\x63\x65ntroid\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12*\n\ncovariance\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12+\n\x0b\x65igenvalues\x18\x07 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12(\n\x08rotation\x18\x08 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12-\n\nquaternion\x18\t \x01(\x0b\x32\x19.eigenframe.v1.Quaternion\x12&\n\x06\x63\x65nter\x18\n \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\'\n\x07\x65xtents\x18\x0b \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12#\n\x05plane\x18\x0c \x01(\x0b\x32\x14.eigenframe.v1.Plane\x12\x0c\n\x04rank\x18\r \x01(\r\x12\x11\n\tambiguous\x18\x0e \x01(\x08\"\x8e\x02\n\x0eNormalsRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x0e\n\x01k\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x06radius\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12%\n\x06orient\x18\x04 \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\"\n\x02up\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12&\n\x07outputs\x18\x07 \x03(\x0e\x32\x15.eigenframe.v1.OutputB\x04\n\x02_kB\t\n\x07_radius\"\xb9\x02\n\x0fNormalsResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12%\n\x07normals\x18\x05 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12$\n\x06status\x18\x06 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x06orient\x18\x07 \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\x08 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\'\n\tcurvature\x18\t \x01(\x0b\x32\x14.eigenframe.v1.Array*\'\n\x03\x42ox\x12\x13\n\x0f\x42OX_UNSPECIFIED\x10\x00\x12\x0b\n\x07\x42OX_PCA\x10\x01*{\n\x06Orient\x12\x16\n\x12ORIENT_UNSPECIFIED\x10\x00\x12\x0f\n\x0bORIENT_AUTO\x10\x01\x12\x14\n\x10ORIENT_VIEWPOINT\x10\x02\x12\r\n\tORIENT_UP\x10\x03\x12\x0f\n\x0bORIENT_NONE\x10\x04\x12\x12\n\x0eORIENT_OUTWARD\x10\x05*6\n\x06Output\x12\x16\n\x12OUTPUT_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTPUT_CURVATURE\x10\x01*\xa3\x01\n\x0bPointStatus\x12\x1c\n\x18POINT_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14POINT_STATUS_MISSING\x10\x01\x12#\n\x1fPOINT_STATUS_TOO_FEW_NEIGHBOURS\x10\x02\x12\x1b\n\x17POINT_STATUS_COINCIDENT\x10\x03\x12\x1a\n\x16POINT_STATUS_LINE_LIKE\x10\x04\x32\x88\x03\n\x11\x45igenframeService\x12?\n\x04\x41xes\x12\x1a.eigenframe.v1.AxesRequest\x1a\x1b.eigenframe.v1.AxesResponse\x12H\n\x07Normals\x12\x1d.eigenframe.v1.NormalsRequest\x1a\x1e.eigenframe.v1.NormalsResponse\x12@\n\x03\x46it\x12\x19.eigenframe.v1.FitRequest\x1a\x1a.eigenframe.v1.FitResponse(\x01\x30\x01\x12L\n\x07Project\x12\x1d.eigenframe.v1.ProjectRequest\x1a\x1e.eigenframe.v1.ProjectResponse(\x01\x30\x01\x12X\n\x0bReconstruct\x12!.eigenframe.v1.ReconstructRequest\x1a\".eigenframe.v1.ReconstructResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65igenframe/v1/service.proto\x12\reigenframe.v1\x1a\"eigenframe/v1/localizability.proto\x1a\x1c\x65igenframe/v1/matrices.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/poses.proto\x1a\x1a\x65igenframe/v1/voxels.proto2\xfb\x04\n\x11\x45igenframeService\x12?\n\x04\x41xes\x12\x1a.eigenframe.v1.AxesRequest\x1a\x1b.eigenframe.v1.AxesResponse\x12K\n\x08Segments\x12\x1e.eigenframe.v1.SegmentsRequest\x1a\x1f.eigenframe.v1.SegmentsResponse\x12H\n\x07Normals\x12\x1d.eigenframe.v1.NormalsRequest\x1a\x1e.eigenframe.v1.NormalsResponse\x12\x45\n\x06Voxels\x12\x1c.eigenframe.v1.VoxelsRequest\x1a\x1d.eigenframe.v1.VoxelsResponse\x12]\n\x0eLocalizability\x12$.eigenframe.v1.LocalizabilityRequest\x1a%.eigenframe.v1.LocalizabilityResponse\x12@\n\x03\x46it\x12\x19.eigenframe.v1.FitRequest\x1a\x1a.eigenframe.v1.FitResponse(\x01\x30\x01\x12L\n\x07Project\x12\x1d.eigenframe.v1.ProjectRequest\x1a\x1e.eigenframe.v1.ProjectResponse(\x01\x30\x01\x12X\n\x0bReconstruct\x12!.eigenframe.v1.ReconstructRequest\x1a\".eigenframe.v1.ReconstructResponse(\x01\x30\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _BOX._serialized_start=1365
-  _BOX._serialized_end=1404
-  _ORIENT._serialized_start=1406
-  _ORIENT._serialized_end=1529
-  _OUTPUT._serialized_start=1531
-  _OUTPUT._serialized_end=1585
-  _POINTSTATUS._serialized_start=1588
-  _POINTSTATUS._serialized_end=1751
-  _AXESREQUEST._serialized_start=131
-  _AXESREQUEST._serialized_end=290
-  _AXESRESPONSE._serialized_start=293
-  _AXESRESPONSE._serialized_end=774
-  _NORMALSREQUEST._serialized_start=777
-  _NORMALSREQUEST._serialized_end=1047
-  _NORMALSRESPONSE._serialized_start=1050
-  _NORMALSRESPONSE._serialized_end=1363
-  _EIGENFRAMESERVICE._serialized_start=1754
-  _EIGENFRAMESERVICE._serialized_end=2146
+  _EIGENFRAMESERVICE._serialized_start=197
+  _EIGENFRAMESERVICE._serialized_end=832
 # @@protoc_insertion_point(module_scope)

@@ -2,8 +2,11 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
-from eigenframe.v1 import service_pb2 as eigenframe_dot_v1_dot_service__pb2
+from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
+from eigenframe.v1 import poses_pb2 as eigenframe_dot_v1_dot_poses__pb2
+from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
 
 class EigenframeServiceStub(object):
@@ -19,13 +22,28 @@ class EigenframeServiceStub(object):
         """
         self.Axes = channel.unary_unary(
                 '/eigenframe.v1.EigenframeService/Axes',
-                request_serializer=eigenframe_dot_v1_dot_service__pb2.AxesRequest.SerializeToString,
-                response_deserializer=eigenframe_dot_v1_dot_service__pb2.AxesResponse.FromString,
+                request_serializer=eigenframe_dot_v1_dot_poses__pb2.AxesRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_poses__pb2.AxesResponse.FromString,
+                )
+        self.Segments = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/Segments',
+                request_serializer=eigenframe_dot_v1_dot_poses__pb2.SegmentsRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_poses__pb2.SegmentsResponse.FromString,
                 )
         self.Normals = channel.unary_unary(
                 '/eigenframe.v1.EigenframeService/Normals',
-                request_serializer=eigenframe_dot_v1_dot_service__pb2.NormalsRequest.SerializeToString,
-                response_deserializer=eigenframe_dot_v1_dot_service__pb2.NormalsResponse.FromString,
+                request_serializer=eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.FromString,
+                )
+        self.Voxels = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/Voxels',
+                request_serializer=eigenframe_dot_v1_dot_voxels__pb2.VoxelsRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_voxels__pb2.VoxelsResponse.FromString,
+                )
+        self.Localizability = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/Localizability',
+                request_serializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityResponse.FromString,
                 )
         self.Fit = channel.stream_stream(
                 '/eigenframe.v1.EigenframeService/Fit',
@@ -56,8 +74,29 @@ class EigenframeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Segments(self, request, context):
+        """The same for every labelled segment of a cloud.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Normals(self, request, context):
-        """A normal for every point, from its exact neighbourhood.
+        """A normal for every point, and whatever else its neighbourhood tells.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Voxels(self, request, context):
+        """The count, mean, covariance and normal of every occupied voxel.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Localizability(self, request, context):
+        """The translations and rotations that a scan constrains weakly.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,13 +128,28 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Axes': grpc.unary_unary_rpc_method_handler(
                     servicer.Axes,
-                    request_deserializer=eigenframe_dot_v1_dot_service__pb2.AxesRequest.FromString,
-                    response_serializer=eigenframe_dot_v1_dot_service__pb2.AxesResponse.SerializeToString,
+                    request_deserializer=eigenframe_dot_v1_dot_poses__pb2.AxesRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_poses__pb2.AxesResponse.SerializeToString,
+            ),
+            'Segments': grpc.unary_unary_rpc_method_handler(
+                    servicer.Segments,
+                    request_deserializer=eigenframe_dot_v1_dot_poses__pb2.SegmentsRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_poses__pb2.SegmentsResponse.SerializeToString,
             ),
             'Normals': grpc.unary_unary_rpc_method_handler(
                     servicer.Normals,
-                    request_deserializer=eigenframe_dot_v1_dot_service__pb2.NormalsRequest.FromString,
-                    response_serializer=eigenframe_dot_v1_dot_service__pb2.NormalsResponse.SerializeToString,
+                    request_deserializer=eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.SerializeToString,
+            ),
+            'Voxels': grpc.unary_unary_rpc_method_handler(
+                    servicer.Voxels,
+                    request_deserializer=eigenframe_dot_v1_dot_voxels__pb2.VoxelsRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_voxels__pb2.VoxelsResponse.SerializeToString,
+            ),
+            'Localizability': grpc.unary_unary_rpc_method_handler(
+                    servicer.Localizability,
+                    request_deserializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityResponse.SerializeToString,
             ),
             'Fit': grpc.stream_stream_rpc_method_handler(
                     servicer.Fit,
@@ -136,8 +190,25 @@ class EigenframeService(object):
             timeout=None,
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Axes',
-            eigenframe_dot_v1_dot_service__pb2.AxesRequest.SerializeToString,
-            eigenframe_dot_v1_dot_service__pb2.AxesResponse.FromString,
+            eigenframe_dot_v1_dot_poses__pb2.AxesRequest.SerializeToString,
+            eigenframe_dot_v1_dot_poses__pb2.AxesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Segments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Segments',
+            eigenframe_dot_v1_dot_poses__pb2.SegmentsRequest.SerializeToString,
+            eigenframe_dot_v1_dot_poses__pb2.SegmentsResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
@@ -153,8 +224,42 @@ class EigenframeService(object):
             timeout=None,
             metadata=None):
         return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Normals',
-            eigenframe_dot_v1_dot_service__pb2.NormalsRequest.SerializeToString,
-            eigenframe_dot_v1_dot_service__pb2.NormalsResponse.FromString,
+            eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.SerializeToString,
+            eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Voxels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Voxels',
+            eigenframe_dot_v1_dot_voxels__pb2.VoxelsRequest.SerializeToString,
+            eigenframe_dot_v1_dot_voxels__pb2.VoxelsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Localizability(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Localizability',
+            eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityRequest.SerializeToString,
+            eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -5,8 +5,10 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+DTYPE_BOOL: Dtype
 DTYPE_FLOAT32: Dtype
 DTYPE_FLOAT64: Dtype
+DTYPE_INT32: Dtype
 DTYPE_INT64: Dtype
 DTYPE_UINT8: Dtype
 DTYPE_UNSPECIFIED: Dtype

@@ -11,12 +11,18 @@ from eigenframe.contract import (
     Cloud,
     CloudResult,
     InvalidInput,
+    Localizability,
+    LocalizabilityOptions,
     Normals,
     NormalsOptions,
+    Segments,
+    SegmentsOptions,
+    Voxels,
+    VoxelsOptions,
 )
 from eigenframe.contract.cloud import NANOSECONDS
 from eigenframe.contract.pointcloud2 import DATATYPES
-from eigenframe.v1 import service_pb2
+from eigenframe.v1 import localizability_pb2, normals_pb2, poses_pb2, service_pb2, voxels_pb2
 from eigenframe.wire.values import parse, read_fields, write_fields
 
 MAX_REQUEST_BYTES = 256 << 20
@@ -36,7 +42,9 @@ class Call(NamedTuple):
         request = self.request()
         _write_cloud(request.cloud, cloud)
         write_fields(request, options, skip=("cloud",))
-        return bytes(request.SerializeToString())
+        data: bytes = request.SerializeToString()
+        _check_size(len(data))
+        return data
 
     def decode_request(self, data: bytes) -> tuple[Cloud, Any]:
         request = parse(self.request, data)
@@ -66,19 +74,36 @@ class Call(NamedTuple):
         )
 
 
+def _call(options: type, result: type, messages: Any) -> Call:
+    """A call, its messages and its result all go by one name."""
+    name = result.__name__
+    return Call(
+        name,
+        options,
+        result,
+        getattr(messages, f"{name}Request"),
+        getattr(messages, f"{name}Response"),
+    )
+
+
 CALLS = {
     call.options: call
     for call in (
-        Call("Axes", AxesOptions, Axes, service_pb2.AxesRequest, service_pb2.AxesResponse),
-        Call(
-            "Normals",
-            NormalsOptions,
-            Normals,
-            service_pb2.NormalsRequest,
-            service_pb2.NormalsResponse,
-        ),
+        _call(AxesOptions, Axes, poses_pb2),
+        _call(SegmentsOptions, Segments, poses_pb2),
+        _call(NormalsOptions, Normals, normals_pb2),
+        _call(VoxelsOptions, Voxels, voxels_pb2),
+        _call(LocalizabilityOptions, Localizability, localizability_pb2),
     )
 }
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_REQUEST_BYTES:
+        raise InvalidInput(
+            f"this request needs {size >> 20} MiB, and one holds at most {MAX_REQUEST_BYTES >> 20} "
+            "MiB. Split the cloud, or use the embedded Client()"
+        )
 
 
 def _write_header(header: Any, source: Cloud | CloudResult) -> None:
@@ -87,13 +112,9 @@ def _write_header(header: Any, source: Cloud | CloudResult) -> None:
 
 
 def _write_cloud(message: Any, cloud: Cloud) -> None:
-    """Only the coordinates travel: no analysis reads another field."""
+    """Only the coordinates travel: the client has already picked out any field that is needed."""
     points = cloud.points
-    if points.nbytes > MAX_REQUEST_BYTES - 4096:
-        raise InvalidInput(
-            f"cloud has {len(points)} points ({points.nbytes >> 20} MiB), and a request holds at "
-            f"most {MAX_REQUEST_BYTES >> 20} MiB. Split it, or use the embedded Client()"
-        )
+    _check_size(points.nbytes)
     _write_header(message.header, cloud)
     message.height, message.width = cloud.height, len(points) // cloud.height
     message.point_step = 3 * points.itemsize

@@ -1,4 +1,4 @@
-"""The one door to the core, for the server and the embedded client alike."""
+"""The one door to the analyses of a cloud, for the server and the embedded client alike."""
 
 import time
 from collections.abc import Callable
@@ -6,14 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from eigenframe.contract import AxesOptions, Cloud, CloudResult, FitOptions, NormalsOptions
-from eigenframe.core.axes import axes
+from eigenframe.contract import (
+    AxesOptions,
+    Cloud,
+    CloudResult,
+    FitOptions,
+    LocalizabilityOptions,
+    NormalsOptions,
+    SegmentsOptions,
+    VoxelsOptions,
+)
+from eigenframe.contract.options import BOXES, OUTPUTS, VOXEL_OUTPUTS
+from eigenframe.core.localizability import localizability
 from eigenframe.core.matrices import fit
 from eigenframe.core.normals import normals
+from eigenframe.core.poses import axes, segments
+from eigenframe.core.voxels import voxels
 
 _ANALYSES: dict[type, Callable[[Cloud, Any], CloudResult]] = {
     AxesOptions: axes,
+    SegmentsOptions: segments,
     NormalsOptions: normals,
+    VoxelsOptions: voxels,
+    LocalizabilityOptions: localizability,
 }
 
 
@@ -29,9 +44,14 @@ def analyse(cloud: Cloud, options: Any) -> Any:
 def warm_up() -> None:
     """Load or compile every kernel, so that no later call waits for one."""
     # A steep sheet, which takes every test that orient="auto" has.
-    sheet = np.random.default_rng(0).random((64, 2)) @ [[1, 0, 1], [0, 1, 0]]
+    sheet = np.random.default_rng(0).random((256, 2)) @ [[1, 0, 1], [0, 1, 0]]
     for precision in (np.float32, np.float64):
         cloud = Cloud(sheet.astype(precision))
-        for options in (NormalsOptions(), AxesOptions(), AxesOptions(reference=np.eye(3))):
+        for options in (
+            NormalsOptions(outputs=OUTPUTS),
+            *(AxesOptions(box=box, reference=np.eye(3)) for box in BOXES),
+            SegmentsOptions(labels=np.zeros(len(sheet))),
+            VoxelsOptions(outputs=VOXEL_OUTPUTS),
+        ):
             analyse(cloud, options)
         fit(cloud.points, None, FitOptions(center=False))

@@ -16,13 +16,13 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger(__name__)
-# Kernels never allocate, so reference counting is off: it would put atomics in the hot loops.
+# Few kernels allocate, so reference counting is off: it would put atomics in the hot loops.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function, signature: Any = None) -> Function:
+def kernel(function: Function, signature: Any = None, *, allocates: bool = False) -> Function:
     """Compile an entry point on first use. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**{**_OPTIONS, "_nrt": allocates})(function)
     if folder := cache_folder():
         # Numba reads this global when caching is enabled, and never again.
         previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -34,6 +34,11 @@ def kernel(function: Function, signature: Any = None) -> Function:
         dispatcher.compile(signature)
         dispatcher.disable_compile()
     return cast(Function, dispatcher)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that makes arrays of its own."""
+    return kernel(function, allocates=True)
 
 
 def inline(function: Function) -> Function:
@@ -80,7 +85,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         self.given = True
         folder = cache_folder()
         _log.warning(
-            "Compiling kernels for this CPU, which can take half a minute. %s",
+            "Compiling kernels for this CPU, which can take a minute. %s",
             f"This happens once: they are kept in {folder.parent}."
             if folder
             else "Set EIGENFRAME_CACHE_DIR to a writable folder to keep them.",

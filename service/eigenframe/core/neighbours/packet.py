@@ -1,23 +1,26 @@
-"""PCA of the neighbourhoods of one leaf's points, in float32 wherever that is enough."""
+"""PCA of the neighbourhoods of sixteen queries, in float32 wherever that is enough."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenframe.contract import InvalidInput
+from eigenframe.contract import Array, InvalidInput
 from eigenframe.contract.options import MAX_K
 from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.candidates import FAR
 from eigenframe.core.neighbours.search import Workspace, sum_neighbours
 from eigenframe.core.neighbours.sums import moments_from_sums
 from eigenframe.core.neighbours.tree import Tree
-from eigenframe.core.points import Points
+from eigenframe.core.points import Points, load_points
 from eigenframe.core.simd.across import bits, lowest_bit, mask_of
 from eigenframe.core.simd.lanes import Lanes, convert, fma, maximum, splat, sqrt, where
 from eigenframe.core.simd.memory import peek
 from eigenframe.core.simd.vectors import Vector, converted, dot, magnitudes, minus
-from eigenframe.core.solver.closed_form import Basis, decompose_3x3
+from eigenframe.core.solver.closed_form import RESOLUTION, Basis, decompose_3x3
+from eigenframe.core.solver.moments import Symmetric
 
+_ALWAYS_RANKED = 64
+"""Above this, a k that covers the cloud is served as a ball that does."""
 _LEVER = 64.0**2
 """Squared distance from the origin, in neighbourhood sizes, up to which narrowing is harmless."""
 _THIN = 2e-5
@@ -36,8 +39,19 @@ class Neighbourhood(NamedTuple):
     """float64 coordinates are narrowed relative to a point of the packet."""
 
 
+class Fit(NamedTuple):
+    settled: int
+    """The lanes, as bits, for which the rest holds."""
+    candidates: int
+    size: Lanes
+    scatter: Symmetric
+    values: Vector
+    """The scatter's eigenvalues."""
+    axes: Basis
+
+
 def neighbourhood(points: Points, k: int | None, radius: float | None) -> Neighbourhood:
-    if k is None or k >= points.used:
+    if k is None or k >= max(points.used, _ALWAYS_RANKED):
         k = 0
     if k > MAX_K:
         raise InvalidInput(f"k is {k}; the limit is {MAX_K}. Use radius alone, or thin the cloud")
@@ -49,25 +63,25 @@ def neighbourhood(points: Points, k: int | None, radius: float | None) -> Neighb
 @inline
 def fit_packet(
     tree: Tree,
+    queries: Array,
     start: int,
-    points: Vector,
     pending: int,
     precise: bool,
     wanted: Neighbourhood,
     space: Workspace,
-) -> tuple[int, Lanes, Vector, Basis]:
-    """Fit the `pending` lanes. Returns those it settled, with counts, scatters and their axes.
+) -> Fit:
+    """Fit the `pending` lanes of the queries from `start` on.
 
     A lane is left when it is too far from the origin, or too thin, for float32. Call again with
     `precise` for those: each such call settles at least one.
     """
-    anchor = lowest_bit(pending)
-    origin = _origin(tree, start + anchor, wanted.recentre)
+    points, anchor = load_points(queries, start), lowest_bit(pending)
+    origin = _origin(queries, start + anchor, wanted.recentre)
     shift = converted(minus(points, origin), np.float64)
     lever = dot(shift, shift) if wanted.recentre else splat(0.0)
     pending &= bits(lever <= _LEVER * wanted.limit)
     limit = where(mask_of(pending), splat(np.float32(wanted.limit)), 0.0)
-    limit = sum_neighbours(tree, points, origin, wanted.k, limit, precise, space)
+    limit, candidates = sum_neighbours(tree, points, origin, wanted.k, limit, precise, space)
 
     count, scatter, squares = moments_from_sums(space.sums)
     spread = squares / maximum(count, 1.0)
@@ -78,18 +92,24 @@ def fit_packet(
         fma(y, wanted.rounding, narrowing),
         fma(z, wanted.rounding, narrowing),
     )
-    values, axes = decompose_3x3(scatter, count, error)
+    (first, second, third), axes = decompose_3x3(scatter, count, error)
+    # Seen from a distant query, what is left of a pile or a line after centring is rounding.
+    floor = RESOLUTION * squares
+    values = (
+        where(first > floor, first, 0.0),
+        where(second > floor, second, 0.0),
+        where(third > floor, third, 0.0),
+    )
 
     few = count < 3.0
     settled = lever <= _LEVER * where(few, convert(limit, np.float64), spread)
     if not precise:
         settled &= few | (values[1] >= _THIN * squares) & (values[0] >= _OFF_CENTRE * squares)
-    return pending & bits(settled), count, values, axes
+    return Fit(pending & bits(settled), candidates, count, scatter, values, axes)
 
 
 @inline
-def _origin(tree: Tree, index: int, recentre: bool) -> Vector:
-    coordinates = tree.coordinates
+def _origin(coordinates: Array, index: int, recentre: bool) -> Vector:
     share = coordinates.dtype.type(recentre)
     return (
         peek(coordinates, (0, index)) * share,

@@ -63,7 +63,7 @@ def _new_workspace(k: int) -> Workspace:
         6 * MAX_LEVELS,
         MAX_LEVELS,
         MAX_LEVELS,
-        3 * capacity // LANES,
+        4 * capacity // LANES,
         4,
         rows,
         3 * BLOCK,
@@ -77,7 +77,7 @@ def _new_workspace(k: int) -> Workspace:
     corners, gaps, order, candidates, packet, nearest, offsets, sums = parts
     return Workspace(
         Walk(corners, gaps, order.view(np.int32)),
-        candidates.reshape(3, capacity),
+        candidates.reshape(4, capacity),
         packet,
         nearest.view(np.int32),
         offsets,
@@ -94,10 +94,10 @@ def sum_neighbours(
     limit: Lanes,
     precise: bool,
     space: Workspace,
-) -> Lanes:
+) -> tuple[Lanes, int]:
     """Fill `space.sums` over each lane's k nearest under its squared `limit`; all if k is 0.
 
-    A lane whose limit is 0 is idle. Returns the limits that the search ended with.
+    A lane whose limit is 0 is idle. Returns the final limits and the number of candidates.
     """
     walk, candidates, nearest = space.walk, space.candidates, space.nearest
     queries = converted(minus(points, origin), np.float32)
@@ -128,7 +128,7 @@ def sum_neighbours(
             continue
         leaf = converted(minus(load_points(tree.coordinates, node * LANES), origin), np.float32)
         store(space.packet, 3 * LANES, limit)
-        count = add_leaf(candidates, count, leaf, space.packet, bits(touched))
+        count = add_leaf(candidates, count, leaf, node * LANES, space.packet, bits(touched))
         if k:
             ranked = _rank(space, queries, ranked, count, count > room)
             limit = kth_distance(nearest, k)
@@ -152,7 +152,7 @@ def sum_neighbours(
         _rank(space, queries, ranked, count, True)
         limit, ties = kth_distance(nearest, k), places_for_ties(nearest, k)
     add_candidates(space.sums, space.offsets, candidates, count, queries, limit, ties, precise)
-    return limit
+    return limit, count
 
 
 @inline

@@ -212,6 +212,8 @@ def convert(_: Any, value: Any, scalar: Any) -> Any:
         emit = _IR.zext if isinstance(target, types.Integer) else _IR.uitofp
     elif isinstance(source, types.Integer):
         emit = _IR.sitofp
+    elif isinstance(target, types.Integer):
+        emit = _IR.fptosi
     else:
         emit = _IR.fpext if target.bitwidth > source.bitwidth else _IR.fptrunc
     kind = LanesType(target)

@@ -4,12 +4,15 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import kernel
+from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.simd.lanes import LANES, maximum, sqrt
-from eigenframe.core.simd.memory import load
+from eigenframe.core.simd.memory import load, peek, poke
 from eigenframe.core.simd.vectors import load_rows, magnitudes, plus, scaled, store_rows
 from eigenframe.core.solver.closed_form import RESOLUTION, decompose_3x3, largest_entry_positive
-from eigenframe.core.solver.moments import Moments
+from eigenframe.core.solver.moments import PACKED_SIZE, Moments, pack
 from eigenframe.core.solver.settle import Eigenpairs, require_finite, settle, storage_error
+
+_PIECE_ROWS = 4096
 
 
 def decompose(moments: Moments, rounding: float = 2.0**-52) -> Eigenpairs:
@@ -37,53 +40,48 @@ def _eigh(scatter: Array) -> Eigenpairs:
 
 
 def by_closed_form(moments: Moments, rounding: float) -> Eigenpairs:
-    batch = moments.mean.shape[:-1]
-    values, components = np.empty((*batch, 3)), np.empty((*batch, 3, 3))
-    _decompose_batch(
-        np.array(moments.size, float).reshape(-1),
-        np.array(moments.mean, order="C").reshape(-1, 3),
-        np.array(moments.scatter, order="C").reshape(-1, 3, 3),
-        rounding,
-        values.reshape(-1, 3),
-        components.reshape(-1, 9),
-        np.zeros((12, LANES)),
+    values, vectors = decompose_packed(pack(moments).reshape(-1, PACKED_SIZE), rounding)
+    return Eigenpairs(values.reshape(moments.mean.shape), vectors.reshape(moments.scatter.shape))
+
+
+def decompose_packed(packed: Array, rounding: float) -> Eigenpairs:
+    """A batch of 3D moments, one to a row."""
+    values, vectors = np.empty((len(packed), 3)), np.empty((len(packed), 3, 3))
+    parallel_map(
+        lambda span: _decompose_rows(
+            packed, *span, rounding, values, vectors, np.zeros((12, LANES))
+        ),
+        spans(len(packed), _PIECE_ROWS),
     )
-    return Eigenpairs(values, components)
+    return Eigenpairs(values, vectors)
 
 
 @kernel
-def _decompose_batch(
-    size: Array,
-    mean: Array,
-    scatter: Array,
+def _decompose_rows(
+    packed: Array,
+    start: int,
+    stop: int,
     rounding: float,
     values: Array,
-    components: Array,
+    vectors: Array,
     rows: Array,
 ) -> None:
     """Turns each sixteen matrices into lanes through `rows`, and their results back."""
-    for start in range(0, len(size), LANES):
-        count = min(LANES, len(size) - start)
+    for first in range(start, stop, LANES):
+        count = min(LANES, stop - first)
         for lane in range(count):
-            matrix = scatter[start + lane]
-            rows[9, lane] = size[start + lane]
-            rows[3, lane], rows[4, lane], rows[5, lane] = matrix[0, 1], matrix[0, 2], matrix[1, 2]
-            for axis in range(3):
-                rows[axis, lane], rows[6 + axis, lane] = (
-                    matrix[axis, axis],
-                    mean[start + lane, axis],
-                )
-        diagonal, sizes = load_rows(rows, 0), maximum(load(rows, 9 * LANES), 1.0)
+            for entry in range(PACKED_SIZE):
+                poke(rows, entry * LANES + lane, peek(packed, (first + lane, entry)))
+        diagonal, sizes = load_rows(rows, 4 * LANES), maximum(load(rows, 0), 1.0)
         x, y, z = scaled(diagonal, 1.0 / sizes)
-        reach = plus(magnitudes(load_rows(rows, 6 * LANES)), (sqrt(x), sqrt(y), sqrt(z)))
-        found, axes = decompose_3x3(
-            (diagonal, load_rows(rows, 3 * LANES)), sizes, scaled(reach, rounding)
-        )
+        reach = plus(magnitudes(load_rows(rows, LANES)), (sqrt(x), sqrt(y), sqrt(z)))
+        scatter = diagonal, load_rows(rows, 7 * LANES)
+        found, axes = decompose_3x3(scatter, sizes, scaled(reach, rounding))
         store_rows(rows, 9 * LANES, found)
         for axis in range(3):
             store_rows(rows, 3 * axis * LANES, largest_entry_positive(axes[axis]))
         for lane in range(count):
             for entry in range(9):
-                components[start + lane, entry] = rows[entry, lane]
+                poke(vectors, 9 * (first + lane) + entry, peek(rows, entry * LANES + lane))
             for axis in range(3):
-                values[start + lane, axis] = rows[9 + axis, lane]
+                poke(values, 3 * (first + lane) + axis, peek(rows, (9 + axis) * LANES + lane))

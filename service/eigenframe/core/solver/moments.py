@@ -7,8 +7,9 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.contract.arrays import real_array
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.points import Points, gather, offsets_from, point_at
+from eigenframe.core.points import gather, offsets_from, point_at
 from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.runs import CHUNK_POINTS, map_runs
 from eigenframe.core.simd.lanes import LANES, fma, splat
 from eigenframe.core.simd.vectors import Vector, plus, scaled, totals
 
@@ -17,7 +18,6 @@ Symmetric: TypeAlias = tuple[Vector, Vector]
 
 PACKED_SIZE = 10
 """3D moments as one row: count, mean, then the scatter as in `Symmetric`."""
-CHUNK_POINTS = 32768
 _UNPACK = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
 
 
@@ -50,7 +50,7 @@ def merge(parts: Moments) -> Moments:
 def moments_of_triples(rows: Array) -> Moments:
     """Of an (n, 3) matrix, by the kernels that serve clouds. NaN if any value is missing."""
 
-    def pack(span: tuple[int, int]) -> Array:
+    def pack_chunk(span: tuple[int, int]) -> Array:
         points, packed = (
             gather(real_array(rows[slice(*span)], "X"), True),
             np.full(PACKED_SIZE, np.nan),
@@ -59,16 +59,23 @@ def moments_of_triples(rows: Array) -> Moments:
             pack_moments(points.coordinates, 0, points.used, packed)
         return packed
 
-    return merge(unpack(np.array(parallel_map(pack, spans(len(rows), CHUNK_POINTS)))))
+    return merge(unpack(np.array(parallel_map(pack_chunk, spans(len(rows), CHUNK_POINTS)))))
 
 
-def moments_of_points(points: Points) -> Moments:
-    chunks = spans(points.used, CHUNK_POINTS)
-    packed = np.empty((len(chunks), PACKED_SIZE))
-    parallel_map(
-        lambda i: pack_moments(points.coordinates, *chunks[i], packed[i]), range(len(chunks))
-    )
-    return merge(unpack(packed))
+def moments_of_runs(coordinates: Array, bounds: Array) -> Array:
+    """Packed moments of each run of points between consecutive `bounds`."""
+    packed, firsts = map_runs(_pack_pieces, coordinates, bounds, PACKED_SIZE)
+    if firsts is None:
+        return packed
+    whole = packed[firsts[:-1]]
+    for run in np.flatnonzero(np.diff(firsts) > 1):
+        whole[run] = pack(merge(unpack(packed[firsts[run] : firsts[run + 1]])))
+    return whole
+
+
+def pack(moments: Moments) -> Array:
+    entries = moments.scatter[..., (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+    return np.concatenate([np.asarray(moments.size, float)[..., None], moments.mean, entries], -1)
 
 
 def unpack(packed: Array) -> Moments:
@@ -91,6 +98,12 @@ def pack_moments(coordinates: Array, start: int, stop: int, packed: Array) -> No
     packed[1], packed[2], packed[3] = mean
     packed[4], packed[5], packed[6] = totals(second[0])
     packed[7], packed[8], packed[9] = totals(second[1])
+
+
+@kernel
+def _pack_pieces(coordinates: Array, bounds: Array, _: Array, packed: Array) -> None:
+    for piece in range(len(packed)):
+        pack_moments(coordinates, bounds[piece], bounds[piece + 1], packed[piece])
 
 
 @inline

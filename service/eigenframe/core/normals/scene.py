@@ -2,7 +2,6 @@
 
 import math
 from enum import Enum, auto
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,48 +11,40 @@ from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.points import load_points, point_at
 from eigenframe.core.simd.across import lane_numbers, total
 from eigenframe.core.simd.lanes import LANES, magnitude, minimum, splat, where
-from eigenframe.core.simd.vectors import dot, minus
-from eigenframe.core.solver.decompose import decompose
-from eigenframe.core.solver.moments import PACKED_SIZE, pack_moments, unpack
+from eigenframe.core.simd.vectors import Vector, dot, minus
+from eigenframe.core.solver.moments import PACKED_SIZE, pack_moments
 
 _SAMPLE = 256
 _HUGE = 1e200
 _STRAY = 20.0
 """Points beyond this many typical distances from the middle say nothing of the shape."""
+ORIGIN = (0.0, 0.0, 0.0)
 
 
 class Shape(Enum):
     SCAN = auto()
     TERRAIN = auto()
-    WALL = auto()
     OBJECT = auto()
 
 
-class Scene(NamedTuple):
-    shape: Shape
-    vector: Array
-    """An object's centre or a wall's normal."""
-
-
-def classify(tree: Tree) -> Scene:
-    if _thins_out_with_range(tree.boxes, tree.used // LANES):
-        return Scene(Shape.SCAN, np.zeros(3))
+def classify(tree: Tree) -> Shape:
+    if is_scan_from(tree, ORIGIN):
+        return Shape.SCAN
     sample, packed = np.full((3, _SAMPLE), np.inf), np.empty(PACKED_SIZE)
     count = _take_sample(tree.coordinates, tree.used, sample)
     pack_moments(sample, 0, count, packed)
-    centre, (xx, yy, zz) = packed[1:4], packed[4:7].tolist()
+    xx, yy, zz = packed[4:7].tolist()
     if zz <= 0.01 * (xx + yy):
-        return Scene(Shape.TERRAIN, centre)
+        return Shape.TERRAIN
     # Near 0 for one sheet seen from above, and over 1 for a closed surface.
     one_sheet = _step_to_nearest_in_plan(sample, count) < 0.9 * math.sqrt(zz / count)
     if one_sheet and _fills_a_camera_view(sample, count):
-        return Scene(Shape.SCAN, centre)
-    if one_sheet and zz <= 0.125 * (xx + yy):
-        return Scene(Shape.TERRAIN, centre)
-    variances, (_, _, normal) = decompose(unpack(packed))
-    if variances[2] <= 0.01 * variances[1]:
-        return Scene(Shape.TERRAIN if abs(normal[2]) > 0.2 else Shape.WALL, normal)
-    return Scene(Shape.OBJECT, centre)
+        return Shape.SCAN
+    return Shape.TERRAIN if one_sheet and zz <= 0.125 * (xx + yy) else Shape.OBJECT
+
+
+def is_scan_from(tree: Tree, sensor: Vector) -> bool:
+    return _thins_out_with_range(tree.boxes, tree.used // LANES, sensor)
 
 
 @kernel
@@ -89,7 +80,7 @@ def _fills_a_camera_view(sample: Array, count: int) -> bool:
 
 
 @kernel
-def _thins_out_with_range(boxes: Array, leaves: int) -> bool:
+def _thins_out_with_range(boxes: Array, leaves: int, sensor: Vector) -> bool:
     """A sensor samples by angle, so the size of a leaf grows with its distance from the sensor."""
     count = min(_SAMPLE, leaves)
     n = sum_x = sum_y = xx = xy = yy = 0.0
@@ -97,10 +88,8 @@ def _thins_out_with_range(boxes: Array, leaves: int) -> bool:
         group, slot = divmod((2 * index + 1) * leaves // (2 * count), LANES)
         distance = size = nearest = 0.0
         for axis in range(3):
-            low, high = (
-                np.float64(boxes[group, axis, slot]),
-                np.float64(boxes[group, axis + 3, slot]),
-            )
+            low = boxes[group, axis, slot] - sensor[axis]
+            high = boxes[group, axis + 3, slot] - sensor[axis]
             distance, size = distance + (high + low) ** 2, size + (high - low) ** 2
             nearest += max(low, -high, 0.0) ** 2
         if 0 < size < 100 * nearest < _HUGE:  # Not a leaf that one stray point has stretched.

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import inline, kernel
+from eigenframe.core.jit import inline, routine
 from eigenframe.core.simd.vectors import Vector, blend, cross, dot, row, scaled, set_row, unit
 from eigenframe.core.solver.closed_form import SIGN_TIE, largest_entry_positive
 
@@ -18,13 +18,13 @@ _EQUAL = 1e-6
 """The relative gap under which eigenvalues differ by rounding alone."""
 
 
-@kernel
-def is_ambiguous(variances: Array, count: int) -> bool:
-    first, second = _ties(variances, _sampling_error(count))
+@inline
+def is_ambiguous(variances: Array, count: float) -> bool:
+    first, second = _ties(variances, sampling_error(count))
     return first or second
 
 
-@kernel
+@routine
 def settle_equal_axes(axes: Array, variances: Array) -> None:
     """Axes of equal variance would follow the rounding. Put them on the coordinate axes."""
     first, second = _ties(variances, _EQUAL)
@@ -42,10 +42,13 @@ def settle_equal_axes(axes: Array, variances: Array) -> None:
         set_row(axes, 1 if first else 2, cross(fixed, free))
 
 
-@kernel
-def turn_to_reference(axes: Array, variances: Array, count: int, reference: Array) -> None:
-    """Make `axes` the equivalent right-handed frame that is nearest to the rows of `reference`."""
-    first, second = _ties(variances, _sampling_error(count))
+@routine
+def turn_to_reference(axes: Array, variances: Array, gap: float, reference: Array) -> None:
+    """Make `axes` the equivalent right-handed frame that is nearest to the rows of `reference`.
+
+    Axes whose `variances` differ by at most `gap` of the larger turn freely.
+    """
+    first, second = _ties(variances, gap)
     if first and second:
         set_row(axes, 0, unit(row(reference, 0)))
         set_row(axes, 1, _across(row(axes, 0), row(reference, 1)))
@@ -68,8 +71,23 @@ def turn_to_reference(axes: Array, variances: Array, count: int, reference: Arra
             set_row(axes, fixed, cross(a, side))
 
 
-@kernel
-def sign_by_skew(axes: Array, skews: Array, count: int) -> None:
+@routine
+def snap_to(axes: Array, fixed: Array) -> None:
+    """Replace `axes` by the nearest right-handed choice of order and signs among `fixed`."""
+    taken = -1
+    for axis in range(2):
+        best, agreement = -1, 0.0
+        for other in range(3):
+            along = dot(row(axes, axis), row(fixed, other))
+            if other != taken and abs(along) >= abs(agreement):
+                best, agreement = other, along
+        set_row(axes, axis, scaled(row(fixed, max(best, 0)), np.copysign(1.0, agreement)))
+        taken = best
+    set_row(axes, 2, cross(row(axes, 0), row(axes, 1)))
+
+
+@routine
+def sign_by_skew(axes: Array, skews: Array, count: float) -> None:
     """Point the two most skewed axes along their skew; the third completes a right-handed frame.
 
     An axis whose skew is within sampling noise has its largest entry positive instead.
@@ -85,7 +103,7 @@ def sign_by_skew(axes: Array, skews: Array, count: int) -> None:
     set_row(axes, derived, cross(row(axes, (derived + 1) % 3), row(axes, (derived + 2) % 3)))
 
 
-@kernel
+@routine
 def quaternion_of(axes: Array) -> tuple[float, float, float, float]:
     """x, y, z, w with w >= 0, from whichever multiple of it is largest and so most accurate."""
     (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = row(axes, 0), row(axes, 1), row(axes, 2)
@@ -105,7 +123,7 @@ def quaternion_of(axes: Array) -> tuple[float, float, float, float]:
 
 
 @inline
-def _sampling_error(count: int) -> float:
+def sampling_error(count: float) -> float:
     return min(6.0 / math.sqrt(count), _TIE_CAP)
 
 

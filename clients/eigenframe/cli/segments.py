@@ -1,0 +1,31 @@
+"""Print the pose and box of each labelled segment."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from eigenframe.cli import shared
+
+if TYPE_CHECKING:
+    from eigenframe.client import Client, Cloud, Segments
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    shared.add_labels_argument(parser, required=True)
+    shared.add_pose_arguments(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from eigenframe.cli.summaries import describe_segments
+
+    def analyse(client: Client, cloud: Cloud, last: Segments | None) -> Segments:
+        labels, reference = (
+            shared.labels_of(cloud, arguments.labels),
+            last if arguments.stable else None,
+        )
+        return client.segments(
+            cloud, labels, box=arguments.box, up=arguments.up, reference=reference
+        )
+
+    return shared.print_each(arguments, analyse, describe_segments)

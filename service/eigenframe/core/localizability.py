@@ -1,0 +1,52 @@
+"""Which motions a scan's surfaces hold in place, and which they leave free."""
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, Localizability, LocalizabilityOptions, NormalsOptions
+from eigenframe.core.blas import serial_blas
+from eigenframe.core.normals import normals
+from eigenframe.core.solver.decompose import decompose
+from eigenframe.core.solver.moments import Moments
+
+_SURE = np.radians(3)
+"""Less certain normals are left out: their errors would pass for structure along a corridor."""
+_RIDGE = 1e-6
+
+
+def localizability(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
+    fitted = normals(cloud, NormalsOptions(orient="none", outputs=["uncertainty"]))
+    sure = (np.asarray(fitted.uncertainty) < _SURE) & (fitted.status == 0)
+    count = int(sure.sum())
+    levers, facing = (
+        np.compress(sure, rows, axis=0).T.astype(float, order="C")
+        for rows in (cloud.points, fitted.normals)
+    )
+    levers -= levers.sum(axis=1, keepdims=True) / max(count, 1)
+    with serial_blas():
+        stacked = np.vstack([facing, np.cross(levers, facing, axis=0)])
+        information, spread = stacked @ stacked.T / max(count, 1), levers @ levers.T / max(count, 1)
+    shift_scores, shifts = _weakest_first(information[:3, :3])
+
+    # A turn that a shift can undo is free too, and taking that out makes the pivot irrelevant.
+    coupling = shifts @ information[:3, 3:]
+    torques, turns = _weakest_first(
+        information[3:, 3:] - coupling.T / (shift_scores + _RIDGE) @ coupling
+    )
+    displacements = np.trace(spread) - np.einsum("ai,ij,aj->a", turns, spread, turns)
+    turn_scores = np.divide(torques, displacements, out=np.zeros(3), where=displacements > 0)
+    turns, turn_scores = turns[np.argsort(turn_scores)], np.sort(turn_scores)
+    return Localizability(
+        count=count,
+        missing=fitted.missing,
+        translation_directions=shifts,
+        translation_scores=shift_scores,
+        rotation_directions=turns,
+        rotation_scores=turn_scores,
+        weak_translations=shifts[shift_scores < options.threshold],
+        weak_rotations=turns[turn_scores < options.threshold],
+    )
+
+
+def _weakest_first(matrix: Array) -> tuple[Array, Array]:
+    values, vectors = decompose(Moments(np.ones(()), np.zeros(3), matrix))
+    return values[::-1].copy(), vectors[::-1] + 0.0

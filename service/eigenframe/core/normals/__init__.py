@@ -1,0 +1,108 @@
+"""A normal and a status for every point, and whatever else its neighbourhood tells."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, InvalidInput, Normals, NormalsOptions
+from eigenframe.contract.arrays import rounding_of
+from eigenframe.contract.options import DEFAULT_K
+from eigenframe.core.neighbours.packet import neighbourhood
+from eigenframe.core.neighbours.tree import Tree, build_tree
+from eigenframe.core.normals import features
+from eigenframe.core.normals.adaptive import adapt
+from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS, orient_consistently
+from eigenframe.core.normals.fits import Fits, fit_all
+from eigenframe.core.normals.orientation import NO_FACING, Facing, as_vector, choose_orientation
+from eigenframe.core.normals.patches import empty_patches, fit_scale
+from eigenframe.core.normals.scene import ORIGIN, is_scan_from
+from eigenframe.core.points import Points, usable_points
+from eigenframe.core.pool import parallel_map
+from eigenframe.core.simd.vectors import Vector
+
+
+def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
+    adaptive = options.k is None and options.radius is None and options.queries is None
+    k = DEFAULT_K if options.k is None and options.radius is None else options.k
+    support, asked_at = _support_and_queries(cloud, options.queries)
+    points = usable_points(support)
+    wanted = neighbourhood(points, k, options.radius)._replace(rounding=rounding_of(cloud.points))
+    tree = build_tree(points, with_moments=wanted.k == 0)
+    rule, viewpoint, facing = choose_orientation(cloud, options, lambda: tree)
+    queries, query_tree = (points, tree) if asked_at is support else _ordered_queries(asked_at)
+
+    # The search that fits can list the graph too, if it is the search that the graph would make.
+    lists = rule == "consistent" and queries is points and options.radius is None
+    listed = GRAPH_NEIGHBOURS if lists and wanted.k >= GRAPH_NEIGHBOURS else 0
+    outputs = set(options.outputs) - ({"uncertainty"} if adaptive else set())
+    needed = outputs | features.needs(outputs) | ({"eigenvalues"} if adaptive else set())
+    search = partial(fit_all, tree, queries, len(asked_at), wanted, facing, needed, listed)
+    uncertainty = np.full(
+        len(cloud) * (adaptive and "uncertainty" in options.outputs), np.nan, np.float32
+    )
+    fits = (
+        _adapted(search, tree, _sensor(cloud, options, tree), facing, uncertainty)
+        if adaptive
+        else search()
+    )
+    if rule == "consistent":
+        graph = fits.neighbours if listed else neighbour_graph(query_tree, queries, len(asked_at))
+        orient_consistently(queries, graph, fits.normals, facing)
+
+    found = fits._asdict() | {"uncertainty": uncertainty}
+    found |= features.derive(outputs, fits.normals, fits.eigenvalues, fits.neighbour_count)
+    return Normals(
+        count=points.used,
+        missing=len(cloud) - points.used,
+        orient=rule,
+        viewpoint=viewpoint,
+        **{name: found[name] for name in ("normals", "status", *options.outputs)},
+    )
+
+
+def neighbour_graph(tree: Tree, points: Points, size: int) -> Array:
+    wanted = neighbourhood(points, GRAPH_NEIGHBOURS, None)
+    return fit_all(tree, points, size, wanted, NO_FACING, (), GRAPH_NEIGHBOURS).neighbours
+
+
+def _support_and_queries(cloud: Cloud, queries: Array | None) -> tuple[Cloud, Cloud]:
+    """In one precision, which the search needs."""
+    if queries is None:
+        return cloud, cloud
+    precision = np.result_type(cloud.points, queries)
+    support = replace(cloud, points=cloud.points.astype(precision, copy=False))
+    return support, Cloud(queries.astype(precision, copy=False), keep_zeros=cloud.keep_zeros)
+
+
+def _ordered_queries(queries: Cloud) -> tuple[Points, Tree]:
+    try:
+        points = usable_points(queries)
+    except InvalidInput as error:
+        raise InvalidInput(f"queries: {error}") from None
+    return points, build_tree(points, with_moments=False)
+
+
+def _sensor(cloud: Cloud, options: NormalsOptions, tree: Tree) -> Vector | None:
+    """A viewpoint may be given only to choose a side, so the points must bear it out."""
+    stated = [
+        as_vector(point) for point in (cloud.viewpoint, options.viewpoint) if point is not None
+    ]
+    return next((place for place in (*stated, ORIGIN) if is_scan_from(tree, place)), None)
+
+
+def _adapted(
+    search: Callable[[], Fits],
+    tree: Tree,
+    sensor: Vector | None,
+    facing: Facing,
+    uncertainty: Array,
+) -> Fits:
+    patches = empty_patches(tree)
+    scales = [partial(fit_scale, tree, patches, scale) for scale in range(len(patches.firsts) - 1)]
+    jobs: list[Callable[[], Fits | None]] = [search, *scales]
+    fits, *_ = parallel_map(lambda job: job(), jobs)
+    assert fits is not None
+    adapt(tree, patches, fits, sensor, facing, uncertainty)
+    return fits

@@ -1,0 +1,231 @@
+"""The pose, box and plane of each run of points. One cloud is a batch of one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenframe.contract import Array
+from eigenframe.contract.options import BoxOptions
+from eigenframe.core.blas import serial_blas
+from eigenframe.core.jit import kernel
+from eigenframe.core.pool import parallel_map
+from eigenframe.core.poses import frames as frame
+from eigenframe.core.poses.boxes import tight_frames, upright_frames
+from eigenframe.core.poses.measure import AHEAD, BEHIND, CUBES, SQUARES, extents_of, measure
+from eigenframe.core.runs import batches
+from eigenframe.core.simd.vectors import blend, cross, dot, row, set_row
+from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.decompose import decompose_packed
+from eigenframe.core.solver.methods import principal
+from eigenframe.core.solver.moments import PACKED_SIZE, moments_of_runs, unpack
+from eigenframe.core.solver.settle import storage_error
+
+_UNRESOLVED = 1e-9
+_BOX_BATCH_POINTS = 4096
+_TIED_SIDES = 0.15
+_FREE_TURN = 1.02
+"""A box turns all the way to its reference if it grows by no more than this, as round ones do."""
+
+
+class Poses(NamedTuple):
+    """The attributes of `Axes`, with a leading axis of runs."""
+
+    centroid: Array
+    covariance: Array
+    eigenvalues: Array
+    rotation: Array
+    quaternion: Array
+    center: Array
+    extents: Array
+    plane: Array
+    rank: Array
+    ambiguous: Array
+
+
+def poses(
+    coordinates: Array,
+    bounds: Array,
+    rounding: float,
+    options: BoxOptions,
+    references: Array | None,
+) -> Poses:
+    """`references` has each run's axes as rows, or NaN. An empty or overflowing run gives NaN."""
+    packed, count = moments_of_runs(coordinates, bounds), len(bounds) - 1
+    variances, frames = decompose_packed(packed, rounding)
+    for run in np.flatnonzero(_needs_refining(packed, variances, np.empty(count, bool))):
+        size, mean, scatter = unpack(packed[run])
+        rows = Centred(coordinates[:, bounds[run] : bounds[run + 1]].T, mean)
+        with serial_blas():
+            error = storage_error(mean, np.diagonal(scatter), size, rounding)
+            variances[run], frames[run] = principal(rows, 3, float(size), error, scatter)
+
+    shapes = (3,), (3, 3), (3,), (3, 3), (4,), (3,), (3,), (4,)
+    found = Poses._make(
+        [*(np.empty((count, *s)) for s in shapes), np.empty(count, np.int64), np.empty(count, bool)]
+    )
+    references = np.full((count, 3, 3), np.nan) if references is None else references
+    _describe(packed, variances, frames, references, options.box == "pca", options.ddof, found)
+    if options.box != "pca":
+        _fit_boxes(coordinates, bounds, found, frames, references, options)
+    measured = measure(coordinates, bounds, found.centroid, frames, found.eigenvalues)
+    _finish(packed, measured, frames, references, options.box in ("upright", "lshape"), found)
+    return found
+
+
+@kernel
+def _needs_refining(packed: Array, values: Array, out: Array) -> Array:
+    """Also blanks what cannot be decomposed. An exact plane is common, and needs no second pass."""
+    for run in range(len(packed)):
+        if not np.isfinite(packed[run, 1] + packed[run, 4] + packed[run, 5] + packed[run, 6]):
+            for entry in range(1, PACKED_SIZE):
+                packed[run, entry] = np.nan
+            set_row(values, run, (np.nan, np.nan, np.nan))
+        first, second, third = row(values, run)
+        out[run] = packed[run, 0] > 3 and (
+            second < _UNRESOLVED * first or 0 < third < _UNRESOLVED * first
+        )
+    return out
+
+
+@kernel
+def _describe(
+    packed: Array,
+    values: Array,
+    frames: Array,
+    references: Array,
+    is_pca: bool,
+    ddof: int,
+    found: Poses,
+) -> None:
+    """All that does not depend on the box, and the principal box's axes."""
+    for run in range(len(packed)):
+        moments, variances, axes = packed[run], values[run], frames[run]
+        size, centroid = moments[0], (moments[1], moments[2], moments[3])
+        share = 1 / max(size - ddof, 1)
+        set_row(found.centroid, run, centroid)
+        for i in range(3):
+            found.eigenvalues[run, i] = variances[i] * share
+            for j in range(3):
+                found.covariance[run, i, j] = moments[4 + i if i == j else 6 + i + j] * share
+        found.rank[run] = (variances[0] > 0) + (variances[1] > 0) + (variances[2] > 0)
+        found.ambiguous[run] = frame.is_ambiguous(variances, size)
+        frame.settle_equal_axes(axes, variances)
+        set_row(found.plane, run, row(axes, 2) if found.rank[run] > 1 else (np.nan, np.nan, np.nan))
+        if not is_pca:
+            set_row(axes, 2, cross(row(axes, 0), row(axes, 1)))
+        elif not np.isnan(references[run, 0, 0]):
+            frame.turn_to_reference(axes, variances, frame.sampling_error(size), references[run])
+            if found.rank[run] > 1:
+                set_row(found.plane, run, row(axes, 2))
+
+
+def _fit_boxes(
+    coordinates: Array,
+    bounds: Array,
+    found: Poses,
+    frames: Array,
+    references: Array,
+    options: BoxOptions,
+) -> None:
+    """Leaves the sides in descending order, but for an upright box's last, which is up."""
+    upright, level = options.box != "tight", _level_frame(options.up)
+
+    def fit(runs: slice) -> None:
+        some = (
+            coordinates,
+            bounds[runs.start : runs.stop + 1],
+            found.centroid[runs],
+            found.eigenvalues[runs],
+            frames[runs],
+        )
+        if upright:
+            upright_frames(*some, level, options.box == "lshape")
+        else:
+            tight_frames(*some)
+
+    def sides_along(axes: Array) -> Array:
+        """An upright box's height never ties with a side, so it is given as 0."""
+        sides = extents_of(measure(coordinates, bounds, found.centroid, axes, found.eigenvalues))
+        return sides * (1, 1, not upright)
+
+    parallel_map(fit, batches(bounds, _BOX_BATCH_POINTS))
+    sides = sides_along(frames)
+    order = np.argsort(-sides, kind="stable")
+    sides, frames[:] = (
+        np.take_along_axis(sides, order, 1),
+        np.take_along_axis(frames, order[..., None], 1),
+    )
+    frames[np.einsum("ri,ri->r", np.cross(frames[:, 0], frames[:, 1]), frames[:, 2]) < 0, 1] *= -1
+    if np.isnan(references[:, 0, 0]).all():
+        return
+    turned, snapped = frames.copy(), frames.copy()
+    _turn_boxes(frames, sides, references.copy(), upright, turned, snapped)
+    free = (sides_along(turned) <= _FREE_TURN**0.5 * sides + 1e-9 * sides[:, :1]).all(axis=1)
+    frames[:] = np.where(free[:, None, None], turned, snapped)
+
+
+def _level_frame(up: Array | None) -> Array:
+    if up is None:
+        return np.eye(3)
+    up = up / np.abs(up).max()
+    up /= np.linalg.norm(up)
+    side = np.cross(up, np.eye(3)[np.abs(up).argmin()])
+    side /= np.linalg.norm(side)
+    return np.array([np.cross(side, up), side, up])
+
+
+@kernel
+def _turn_boxes(
+    frames: Array, sides: Array, references: Array, upright: bool, turned: Array, snapped: Array
+) -> None:
+    """Toward the reference: freely within tied sides, and by the quarter turns nearest to that."""
+    for run in range(len(frames)):
+        reference = references[run]
+        if np.isnan(reference[0, 0]) or not sides[run, 0] >= 0:
+            continue
+        if upright:  # Only the reference's heading counts, and sides of 0 must not tie with up.
+            up = row(frames[run], 2)
+            for axis in range(2):
+                set_row(
+                    reference,
+                    axis,
+                    blend(row(reference, axis), 1.0, up, -dot(row(reference, axis), up)),
+                )
+            set_row(reference, 1, cross(up, row(reference, 0)))
+            set_row(reference, 2, up)
+            sides[run, 2] = -1.0
+        frame.turn_to_reference(turned[run], sides[run], _TIED_SIDES, reference)
+        sides[run, 2] = max(sides[run, 2], 0.0)
+        for axis in range(3):
+            set_row(snapped[run], axis, row(turned[run], axis))
+        frame.snap_to(snapped[run], frames[run])
+
+
+@kernel
+def _finish(
+    packed: Array, measured: Array, frames: Array, references: Array, upright: bool, found: Poses
+) -> None:
+    for run in range(len(packed)):
+        size, sums, axes = packed[run, 0], measured[run], frames[run]
+        blank = 0.0 * packed[run, 1] + 0.0  # NaN for a run with no pose; it also clears a -0.
+        center = centroid = row(found.centroid, run)
+        for axis in range(3):
+            center = blend(
+                center, 1.0, row(axes, axis), (sums[AHEAD + axis] - sums[BEHIND + axis]) / 2
+            )
+            found.extents[run, axis] = sums[AHEAD + axis] + sums[BEHIND + axis] + blank
+            spread = sums[SQUARES + axis] / size
+            sums[CUBES + axis] = sums[CUBES + axis] / size / spread**1.5 if spread > 1e-12 else 0.0
+        if upright:
+            sums[CUBES + 2] = 1e300
+        if np.isnan(references[run, 0, 0]):
+            frame.sign_by_skew(axes, sums[CUBES:], size)
+        set_row(found.center, run, center)
+        for index, part in enumerate(frame.quaternion_of(axes)):
+            found.quaternion[run, index] = part + blank
+        side = np.copysign(1.0, dot(row(found.plane, run), row(axes, 2)))
+        for i in range(3):
+            found.plane[run, i] = found.plane[run, i] * side + blank
+            for j in range(3):
+                found.rotation[run, i, j] = axes[j, i] + blank
+        found.plane[run, 3] = blank - dot(row(found.plane, run), centroid)

@@ -1,0 +1,198 @@
+"""Default normals, features, covariances, boxes, orientation and voxels against their peers."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import jakteristics
+import numpy as np
+import pgeof
+import small_gicp
+from scipy.spatial import cKDTree
+
+import lidar
+from benchmarks.clouds import scans
+from benchmarks.peers import open3d_cloud, open3d_normals, pgeof_features, small_gicp_normals
+from benchmarks.timing import Table, through
+from eigenframe.core.pool import thread_count
+from eigenframe.formats import read_cloud
+from oracle import degrees_between
+from shapes import box_surface, rotation
+
+DATA = os.environ.get("EIGENFRAME_TEST_DATA")
+SHARED_FEATURES = [
+    "linearity",
+    "planarity",
+    "sphericity",
+    "anisotropy",
+    "omnivariance",
+    "surface_variation",
+    "verticality",
+]
+
+
+def _scenes_with_truth():
+    rng = np.random.default_rng(99)
+    for scene in (lidar.field, lidar.corridor, lidar.room, lidar.town):
+        for beams in (16, 32, 64, 128):
+            tilt = rng.uniform(-1, 1, 3) * (12, 12, 180)
+            yield f"{scene.__name__}, {beams} beams", *lidar.scan(scene, beams, 100 + beams, tilt)
+    for name in ("bunny100k", "fandisk100k") if DATA else ():
+        points, truth = (
+            np.loadtxt(f"{DATA}/normals_gt/{name}.{end}") for end in ("xyz", "normals")
+        )
+        for noise in (0, 0.00125, 0.006):
+            moved = rng.normal(0, noise * np.linalg.norm(np.ptp(points, axis=0)), points.shape)
+            yield f"{name}, noise {noise:.3%}", points + moved, truth
+
+
+def accuracy(clients):
+    print("\n### Default normals: share over 10 degrees off, and RMS error\n")
+    print(
+        "| Scene | Open3D | RMS | eigenframe | RMS | Within its uncertainty |\n|---|--:|--:|--:|--:|--:|"
+    )
+    for label, points, truth in _scenes_with_truth():
+        found = clients["gRPC"].normals(points, outputs=["uncertainty"])
+        errors = [
+            degrees_between(n, truth) for n in (open3d_normals(points, 30, None), found.normals)
+        ]
+        cells = [f"{(e > 10).mean():.1%} | {np.sqrt((e**2).mean()):.1f}" for e in errors]
+        print(
+            f"| {label} | {' | '.join(cells)} | {(errors[1] < np.degrees(found.uncertainty)).mean():.0%} |"
+        )
+
+
+def adaptive(clients):
+    table = Table("Default normals, against small_gicp at k=20", 5)
+    for name, (raw, clean) in scans().items():
+        peers = {"small_gicp": partial(small_gicp_normals, clean, 20, None)}
+        table.row(name, through(clients, "normals", raw), peers)
+    table.close()
+
+
+def _gicp(points):
+    cloud = small_gicp.PointCloud(points.astype(float))
+    tree = small_gicp.KdTree(cloud, num_threads=thread_count())
+    small_gicp.estimate_covariances(cloud, tree, 20, thread_count())
+    return cloud
+
+
+def _jakteristics(points, radius):
+    names = [*SHARED_FEATURES, "eigenentropy"]
+    return jakteristics.compute_features(
+        points.astype(float), radius, num_threads=thread_count(), feature_names=names
+    )
+
+
+def _open3d_consistent(points):
+    cloud = open3d_cloud(points)
+    cloud.estimate_normals()
+    cloud.orient_normals_consistent_tangent_plane(12)
+
+
+def _pgeof_in_radius(points, radius):
+    wanted = [value for name, value in pgeof.EFeatureID.__members__.items() if name != "K_optimal"]
+    return pgeof.compute_features_selected(points, radius, len(points), wanted)
+
+
+def per_point(clients):
+    _, scan = scans().get("kitti_000000.bin") or next(iter(scans().values()))
+    radius, threads = (
+        float(np.median(cKDTree(scan).query(scan[::50], 20)[0][:, -1])),
+        thread_count(),
+    )
+    normals, voxels = (
+        partial(through, clients, "normals", scan),
+        partial(through, clients, "voxels", scan),
+    )
+    table = Table(f"One scan of {len(scan):,} points", 5)
+    table.row(
+        "Eigen-features, k=20",
+        normals(k=20, outputs=["features"]),
+        {"pgeof": partial(pgeof_features, scan, 20)},
+    )
+    peers = {
+        "pgeof": partial(_pgeof_in_radius, scan, radius),
+        "jakteristics": partial(_jakteristics, scan, radius),
+    }
+    table.row("Eigen-features, radius", normals(radius=radius, outputs=["features"]), peers)
+    table.row(
+        "GICP covariances",
+        normals(k=20, outputs=["gicp_covariances"]),
+        {"small_gicp": partial(_gicp, scan)},
+    )
+    for size in (0.25, 1.0):
+        peers = {
+            "small_gicp": lambda size=size: small_gicp.voxelgrid_sampling(
+                scan.astype(float), size, threads
+            ).points()
+        }
+        table.row(f"Voxel means, {size} m", voxels(size, outputs=[]), peers)
+        table.row(f"The same with covariances and normals, {size} m", voxels(size), peers)
+    table.rounds = 1
+    table.row(
+        "Consistent normals",
+        normals(orient="consistent"),
+        {"Open3D": partial(_open3d_consistent, scan)},
+    )
+
+    ours = clients["embedded"].normals(scan, radius=radius, outputs=["features"])
+    good, theirs = ours.status == 0, _jakteristics(scan, radius)
+    close = [
+        np.isclose(getattr(ours, n), theirs[:, i], atol=1e-4)[good]
+        for i, n in enumerate(SHARED_FEATURES)
+    ]
+    print(
+        f"\nFeatures within 1e-4 of jakteristics: {np.all(close, axis=0).mean():.3%} of good points"
+    )
+    ours = clients["embedded"].normals(scan, k=20, outputs=["gicp_covariances"]).gicp_covariances
+    close = np.abs(ours - np.array(_gicp(scan).covs())[:, :3, :3]).max(axis=(1, 2)) < 1e-3
+    print(f"\nGICP covariances within 1e-3 of small_gicp: {close.mean():.3%} of all points")
+
+
+def _open3d_minimal(points):
+    return open3d_cloud(points).get_minimal_oriented_bounding_box().volume()
+
+
+def boxes(clients):
+    rng = np.random.default_rng(0)
+    parts = [
+        rng.normal(size=(200, 3)) * (2, 1, 0.5) @ rotation(rng) + rng.uniform(-50, 50, 3)
+        for _ in range(500)
+    ]
+    table = Table("Boxes", 3)
+    peers = {"Open3D": lambda: [open3d_cloud(part).get_oriented_bounding_box() for part in parts]}
+    table.row(
+        "500 segments of 200, pca",
+        through(clients, "segments", np.vstack(parts), np.arange(100_000) // 200),
+        peers,
+    )
+    clouds = {
+        "200 points": parts[0],
+        "a noisy box": box_surface(rng, 5000, (4, 2, 1)) @ rotation(rng)
+        + rng.normal(0, 0.005, (5000, 3)),
+    }
+    for name in (
+        (
+            "objects/lamppost.pcd",
+            "objects/milk.pcd",
+            "objects/stanford_bunny.ply",
+            "lidar/kitti_000000.bin",
+        )
+        if DATA
+        else ()
+    ):
+        clouds[Path(name).name] = read_cloud(Path(DATA, name)).points
+    for name, points in clouds.items():
+        share = clients["embedded"].axes(points, box="tight").extents.prod() / _open3d_minimal(
+            points
+        )
+        ours = through(clients, "axes", points, box="tight")
+        table.row(
+            f"tight, {name}: {share:.1%} of its volume",
+            ours,
+            {"Open3D": partial(_open3d_minimal, points)},
+        )
+
+
+BENCHMARKS = [accuracy, adaptive, per_point, boxes]
