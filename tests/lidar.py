@@ -73,7 +73,7 @@ def town(rng):
 
 
 def scan(scene, beams, seed=0, tilt=(0, 0, 0), columns=1800):
-    """Points out to 70 m with 2 cm of range noise, and their true normals, in the sensor's frame."""
+    """Points out to 70 m with 2 cm of range noise, and their true normals."""
     rng = np.random.default_rng(seed)
     up, along = np.radians(
         np.meshgrid(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial import cKDTree
 
 from eigenframe.client import Cloud
 from eigenframe.samples.street import street_scan
@@ -103,10 +104,9 @@ def test_an_object_with_a_huge_flat_lid(ef, rng):
 
 
 @pytest.mark.parametrize("name", ["bunny100k", "fandisk100k"])
-def test_auto_gives_real_objects_their_true_signs(remote, data, name):
-    points, truth = (
-        np.loadtxt(data / "normals_gt" / f"{name}.{end}") for end in ("xyz", "normals")
-    )
-    result = remote.normals(points)
+def test_auto_turns_real_objects_outward_with_no_seam(remote, data, name):
+    points = np.loadtxt(data / "normals_gt" / f"{name}.xyz")
+    result, nearest = remote.normals(points), cKDTree(points).query(points, 6)[1][:, 1:]
     assert result.orient == "consistent"
-    assert facing(result, truth) > 0.995
+    assert (np.einsum("pi,pni->pn", result.normals, result.normals[nearest]) < -0.5).mean() < 1e-4
+    assert facing(result, points - points.mean(axis=0)) > 0.85

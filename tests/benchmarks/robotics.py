@@ -49,17 +49,16 @@ def _scenes_with_truth():
 def accuracy(clients):
     print("\n### Default normals: share over 10 degrees off, and RMS error\n")
     print(
-        "| Scene | Open3D | RMS | eigenframe | RMS | Within its uncertainty |\n|---|--:|--:|--:|--:|--:|"
+        "| Scene | Open3D | RMS | eigenframe | RMS | Within its uncertainty |\n|---|" + "--:|" * 5
     )
     for label, points, truth in _scenes_with_truth():
         found = clients["gRPC"].normals(points, outputs=["uncertainty"])
         errors = [
             degrees_between(n, truth) for n in (open3d_normals(points, 30, None), found.normals)
         ]
+        within = (errors[1] < np.degrees(found.uncertainty)).mean()
         cells = [f"{(e > 10).mean():.1%} | {np.sqrt((e**2).mean()):.1f}" for e in errors]
-        print(
-            f"| {label} | {' | '.join(cells)} | {(errors[1] < np.degrees(found.uncertainty)).mean():.0%} |"
-        )
+        print(f"| {label} | {' | '.join(cells)} | {within:.0%} |")
 
 
 def adaptive(clients):

@@ -56,9 +56,7 @@ def describe_axes(axes: Axes) -> str:
 
 def describe_segments(segments: Segments) -> str:
     places = _places(np.nan_to_num(segments.extents).max(initial=0))
-    rows = [
-        f"  {'label':>7} {'points':>9} {'rank':>4} {'box center':>41} {'box extents':>41} {'yaw':>7}"
-    ]
+    rows = [f"    label    points rank {'box center':>41} {'box extents':>41}     yaw"]
     yaws = np.degrees(np.arctan2(segments.rotation[:, 1, 0], segments.rotation[:, 0, 0]))
     for i, label in enumerate(segments.labels):
         box = _numbers(np.append(segments.center[i], segments.extents[i]), f".{places}f")

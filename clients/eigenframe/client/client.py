@@ -95,12 +95,12 @@ class Client:
             posed = np.isfinite(reference.rotation[:, 0, 0])
             named, reference = reference.labels[posed], reference.rotation[posed]
         elif isinstance(reference, Mapping):
-            named, reference = list(reference), list(reference.values()) or None
+            named, reference = np.array(list(reference)), list(reference.values()) or None
         options = SegmentsOptions(
             labels=cloud.field(labels) if isinstance(labels, str) else labels,
             box=box,
             reference=reference,
-            reference_labels=None if named is None else np.asarray(named),
+            reference_labels=named,
             up=up,
             ddof=ddof,
         )

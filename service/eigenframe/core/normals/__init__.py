@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
         graph = fits.neighbours if listed else neighbour_graph(query_tree, queries, len(asked_at))
         orient_consistently(queries, graph, fits.normals, facing)
 
-    found = fits._asdict() | {"uncertainty": uncertainty}
+    found: dict[str, Any] = fits._asdict() | {"uncertainty": uncertainty}
     found |= features.derive(outputs, fits.normals, fits.eigenvalues, fits.neighbour_count)
     return Normals(
         count=points.used,

@@ -192,9 +192,9 @@ def _vote(
             (lane_numbers() < count) & (fine < np.inf) & ((weight > 0.0) | line_like & convinced)
         )
         put_vectors(fits.normals, face(axes[0], points, facing), rows, lanes, staging)
-        put_numbers(
-            fits.status, splat(float(Status.OK.value)), rows, lanes & bits(convinced), staging
-        )
+        # Any line and any other clump make a plane, so an exact line keeps its flag.
+        cleared = lanes & bits(convinced & (weight > 0.0))
+        put_numbers(fits.status, splat(float(Status.OK.value)), rows, cleared, staging)
         if len(uncertainty):
             own = convert(weight, np.float64), convert(values[2] / values[1], np.float64)
             put_numbers(uncertainty, _uncertainty(shares, own, weights), rows, lanes, staging)

@@ -46,7 +46,10 @@ _OF_EIGENVALUES: dict[str, Callable[[_Piece], Array]] = {
     "surface_variation": lambda p: p.l3 / (p.l1 + p.l2 + p.l3),
     "uncertainty": _uncertainty,
 }
-_FORMULAS = {**_OF_EIGENVALUES, "verticality": lambda p: 1 - np.abs(p.normals[:, 2])}
+_FORMULAS: dict[str, Callable[[_Piece], Array]] = {
+    **_OF_EIGENVALUES,
+    "verticality": lambda p: 1 - np.abs(p.normals[:, 2]),
+}
 
 
 def needs(outputs: Collection[str]) -> set[str]:
@@ -62,7 +65,8 @@ def derive(
 
     def derive_piece(span: tuple[int, int]) -> None:
         rows = slice(*span)
-        l1, l2, l3 = np.where(size[rows] >= 3, eigenvalues[rows].T.copy(), np.float32(np.nan))
+        l1, l2, l3 = eigenvalues[rows].T.copy()
+        l1[np.flatnonzero(size[rows] < 3)] = np.nan
         with np.errstate(all="ignore"):
             for name, out in found.items():
                 out[rows] = _FORMULAS[name](_Piece(l1, l2, l3, normals[rows], size[rows]))

@@ -66,7 +66,7 @@ def fit_all(
     listed: int = 0,
 ) -> Fits:
     """`queries` are in k-d order, and go to their `rows` of `size`. `listed` is at most k."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name, (shape, dtype, absent) in _LAYOUT.items():
         asked = name in outputs or name in ("normals", "status")
         arrays[name] = np.empty((size * asked, *shape), dtype)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.simd.vectors import Vector, blend, cross, dot, row, scaled, set_row, unit
+from eigenframe.core.simd.vectors import across, blend, cross, dot, row, scaled, set_row, unit
 from eigenframe.core.solver.closed_form import SIGN_TIE, largest_entry_positive
 
 _TIE_CAP = 0.3
@@ -37,7 +37,7 @@ def settle_equal_axes(axes: Array, variances: Array) -> None:
         x, y, z = abs(fixed[0]), abs(fixed[1]), abs(fixed[2])
         use_x = x <= min(y, z) + _EQUAL
         use_y = not use_x and y <= z + _EQUAL
-        free = _across(fixed, (1.0 * use_x, 1.0 * use_y, 1.0 * (not use_x and not use_y)))
+        free = across(fixed, (1.0 * use_x, 1.0 * use_y, 1.0 * (not use_x and not use_y)))
         set_row(axes, 0 if first else 1, free)
         set_row(axes, 1 if first else 2, cross(fixed, free))
 
@@ -51,7 +51,7 @@ def turn_to_reference(axes: Array, variances: Array, gap: float, reference: Arra
     first, second = _ties(variances, gap)
     if first and second:
         set_row(axes, 0, unit(row(reference, 0)))
-        set_row(axes, 1, _across(row(axes, 0), row(reference, 1)))
+        set_row(axes, 1, across(row(axes, 0), row(reference, 1)))
         set_row(axes, 2, cross(row(axes, 0), row(axes, 1)))
         return
     i, j, fixed = (1, 2, 0) if second else (0, 1, 2)
@@ -131,9 +131,3 @@ def sampling_error(count: float) -> float:
 def _ties(variances: Array, gap: float) -> tuple[bool, bool]:
     """Whether the first two, and the last two, differ by at most `gap` of the larger."""
     return variances[1] >= variances[0] * (1 - gap), variances[2] >= variances[1] * (1 - gap)
-
-
-@inline
-def _across(axis: Vector, direction: Vector) -> Vector:
-    """The unit vector at right angles to `axis` that is nearest to `direction`."""
-    return unit(blend(direction, 1.0, axis, -dot(direction, axis)))

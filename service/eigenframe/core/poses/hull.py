@@ -82,6 +82,8 @@ def _drop_inside(points: Array, count: int, planes: Array, furthest: Array, lane
             if lanes[0, lane] > furthest[face, 3]:
                 set_row(furthest, face, point_at(points, first + lane))
                 furthest[face, 3] = lanes[0, lane]
+        if len(planes) == 2:  # A triangle has no inside: its plane's points may lie beyond it.
+            outside = bits(lane_numbers() < count - first)
         for axis in range(3):
             store_packed(points, (axis, kept), block[axis], outside)
         kept += count_bits(outside)

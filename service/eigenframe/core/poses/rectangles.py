@@ -6,6 +6,7 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import allocating_kernel, inline, kernel
 from eigenframe.core.simd.across import bits, lane_numbers, largest, lowest_bit
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, maximum, minimum, splat, sqrt
+from eigenframe.core.simd.vectors import blend, row, set_row
 
 _CLOSENESS_POINTS = 2048
 _CLOSENESS_SOFTNESS = 0.004
@@ -161,3 +162,11 @@ def _span(points: Array, step: int, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
         along = x * points[index, 0] + y * points[index, 1]
         low, high = minimum(along, low), maximum(along, high)
     return low, high
+
+
+@inline
+def turn_about(frame: Array, fixed: int, turn: tuple[float, float]) -> None:
+    """Lay the frame's other two rows along a rectangle that was found in their plane."""
+    a, b = row(frame, (fixed + 1) % 3), row(frame, (fixed + 2) % 3)
+    set_row(frame, (fixed + 1) % 3, blend(a, turn[0], b, turn[1]))
+    set_row(frame, (fixed + 2) % 3, blend(b, turn[0], a, -turn[1]))

@@ -51,6 +51,12 @@ def unit(a: Vector) -> Vector:
 
 
 @inline
+def across(axis: Vector, direction: Vector) -> Vector:
+    """The unit vector at right angles to the unit `axis` that is nearest to `direction`."""
+    return unit(minus(direction, scaled(axis, dot(direction, axis))))
+
+
+@inline
 def magnitudes(a: Vector) -> Vector:
     return magnitude(a[0]), magnitude(a[1]), magnitude(a[2])
 
