@@ -73,6 +73,8 @@ class _Viewer:
         style = self._window.get_render_option()
         style.background_color, style.light_on = (0.06, 0.07, 0.09), False
         style.point_size = float(np.clip(600 / np.sqrt(len(self._picture.points)), 1.5, 6))
+        if "voxels" in self._lines:  # Large points would hide the ellipsoids inside them.
+            style.point_size = 1.5
         # The camera frames the first geometry. A cube, so that stray points do not shrink the rest.
         frame = o3d.geometry.AxisAlignedBoundingBox((-1.0,) * 3, (1.0,) * 3)
         self._window.add_geometry(frame)

@@ -12,9 +12,12 @@ from eigenframe.core.normals.fits import leaf_spans
 from eigenframe.core.normals.orientation import Facing, face
 from eigenframe.core.points import Points, point_at
 from eigenframe.core.pool import parallel_map
+from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import dot, minus, plus, row, scaled, set_row, unit
 
 GRAPH_NEIGHBOURS = 12
+_CERTAIN = 0.95
+"""Such edges are joined at once, which leaves the rounds little to do on a smooth surface."""
 _FLAT = 0.02
 """A part has no outside if its normals' mean cosine with the way out is under this."""
 
@@ -60,21 +63,25 @@ def _join_parts(neighbours: Array, point_votes: Array) -> tuple[Array, Array]:
     for point in range(count):
         parts[point], signs[point], starts[point + 1] = point, 1, (point + 1) * width
     starts[0], ends, votes = 0, neighbours.reshape(-1), point_votes.reshape(-1)
+    certain = _CERTAIN
     while starts[count]:
-        joined, turned, left = _join_strongest(starts, ends, votes, count)
+        joined, turned, left = _join_strongest(starts, ends, votes, count, certain)
         for point in range(len(parts)):
             signs[point] *= turned[parts[point]]
             parts[point] = joined[parts[point]]
         starts, ends, votes = _contract(starts, ends, votes, joined, turned, left)
-        count = left
+        count, certain = left, np.inf
     return parts, signs
 
 
 @allocating_kernel
 def _join_strongest(
-    starts: Array, ends: Array, votes: Array, count: int
+    starts: Array, ends: Array, votes: Array, count: int, certain: float
 ) -> tuple[Array, Array, int]:
-    """Part p's edges are starts[p]..starts[p + 1]. Returns new parts, their signs and number."""
+    """Part p's edges are starts[p]..starts[p + 1]. Returns new parts, their signs and number.
+
+    Joins along every vote over `certain` or, if that is infinite, along each part's strongest.
+    """
     strongest, partners = np.zeros(count, np.float32), np.zeros(count, np.int32)
     parents, sizes, signs = (
         np.empty(count, np.int32),
@@ -83,21 +90,19 @@ def _join_strongest(
     )
     for part in range(count):
         parents[part], sizes[part], signs[part] = part, 1, 1
-        for edge in range(starts[part], starts[part + 1]):
-            vote, other = votes[edge], max(ends[edge], 0)
-            if abs(vote) > abs(strongest[part]):
-                strongest[part], partners[part] = vote, other
-            if abs(vote) > abs(strongest[other]):
-                strongest[other], partners[other] = vote, part
     for part in range(count):
-        (one, one_sign), (other, other_sign) = (
-            _root(parents, signs, part),
-            _root(parents, signs, partners[part]),
-        )
-        if strongest[part] and one != other:
-            small, large = (one, other) if sizes[one] < sizes[other] else (other, one)
-            parents[small], sizes[large] = large, sizes[one] + sizes[other]
-            signs[small] = one_sign * other_sign * (1 if strongest[part] > 0 else -1)
+        for edge in range(starts[part], starts[part + 1]):
+            vote, other = peek(votes, edge), max(peek(ends, edge), 0)
+            if abs(vote) > certain:
+                _join(parents, sizes, signs, part, other, vote)
+            elif certain == np.inf:
+                if abs(vote) > abs(strongest[part]):
+                    strongest[part], partners[part] = vote, other
+                if abs(vote) > abs(strongest[other]):
+                    strongest[other], partners[other] = vote, part
+    for part in range(count):
+        if strongest[part]:
+            _join(parents, sizes, signs, part, partners[part], strongest[part])
     left, numbers, joined, turned = 0, sizes, partners, np.empty(count, np.int8)
     for part in range(count):
         numbers[part], left = left, left + (parents[part] == part)
@@ -108,10 +113,26 @@ def _join_strongest(
 
 
 @inline
+def _join(parents: Array, sizes: Array, signs: Array, part: int, partner: int, vote: float) -> None:
+    if peek(parents, part) == peek(parents, partner):
+        return
+    (one, one_sign), (other, other_sign) = (
+        _root(parents, signs, part),
+        _root(parents, signs, partner),
+    )
+    if one != other:
+        small, large = (one, other) if sizes[one] < sizes[other] else (other, one)
+        parents[small], sizes[large] = large, sizes[one] + sizes[other]
+        signs[small] = one_sign * other_sign * (1 if vote > 0 else -1)
+
+
+@inline
 def _root(parents: Array, signs: Array, start: int) -> tuple[int, int]:
     part, sign = int(start), 1
-    while parents[part] != part:
-        part, sign = parents[part], sign * signs[part]
+    while peek(parents, part) != part:
+        part, sign = peek(parents, part), sign * peek(signs, part)
+    poke(parents, start, part)
+    poke(signs, start, sign)
     return part, sign
 
 
@@ -123,15 +144,16 @@ def _contract(
     places = np.zeros(count + 2, np.int64)
     for part in range(len(joined)):
         for edge in range(starts[part], starts[part + 1]):
-            one, other = joined[part], joined[max(ends[edge], 0)]
-            places[min(one, other) + 2] += (one != other) & (votes[edge] != 0)
+            one, other = peek(joined, part), peek(joined, max(peek(ends, edge), 0))
+            if one != other and votes[edge] != 0:
+                places[min(one, other) + 2] += 1
     for part in range(count):
         places[part + 2] += places[part + 1]
     new_ends, new_votes = np.empty(places[-1], np.int32), np.empty(places[-1], np.float32)
     for part in range(len(joined)):
         for edge in range(starts[part], starts[part + 1]):
-            end = max(ends[edge], 0)
-            one, other = joined[part], joined[end]
+            end = max(peek(ends, edge), 0)
+            one, other = peek(joined, part), peek(joined, end)
             if one != other and votes[edge] != 0:
                 place = places[min(one, other) + 1]
                 new_ends[place], new_votes[place] = (

@@ -16,6 +16,7 @@ from eigenframe.core.jit import kernel
 from eigenframe.core.points import usable_points
 from eigenframe.core.poses.batch import poses
 from eigenframe.core.simd.lanes import LANES
+from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.solver.settle import require_finite
 
 
@@ -82,13 +83,16 @@ def _references(options: SegmentsOptions, names: Array) -> Array | None:
 @kernel
 def _group(coordinates: Array, rows: Array, numbers: Array, bounds: Array, grouped: Array) -> None:
     """A counting sort. Segment s ends up between bounds[s] and bounds[s + 1]."""
-    for row in rows:
-        if numbers[row] >= 0:
-            bounds[numbers[row] + 2] += 1
+    for index in range(len(rows)):
+        segment = peek(numbers, peek(rows, index))
+        if segment >= 0:
+            poke(bounds, segment + 2, peek(bounds, segment + 2) + 1)
     for segment in range(2, len(bounds)):
         bounds[segment] += bounds[segment - 1]
-    for index, row in enumerate(rows):
-        if numbers[row] >= 0:
+    for index in range(len(rows)):
+        segment = peek(numbers, peek(rows, index))
+        if segment >= 0:
+            place = peek(bounds, segment + 1)
+            poke(bounds, segment + 1, place + 1)
             for axis in range(3):
-                grouped[axis, bounds[numbers[row] + 1]] = coordinates[axis, index]
-            bounds[numbers[row] + 1] += 1
+                poke(grouped, (axis, place), peek(coordinates, (axis, index)))

@@ -1,5 +1,7 @@
 """The pose, box and plane of each run of points. One cloud is a batch of one."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,12 +65,20 @@ def poses(
     found = Poses._make(
         [*(np.empty((count, *s)) for s in shapes), np.empty(count, np.int64), np.empty(count, bool)]
     )
+    has_references = references is not None
     references = np.full((count, 3, 3), np.nan) if references is None else references
     _describe(packed, variances, frames, references, options.box == "pca", options.ddof, found)
+    measure_along = partial(measure, coordinates, bounds, found.centroid, found.eigenvalues)
+    upright = options.box in ("upright", "lshape")
     if options.box != "pca":
-        _fit_boxes(coordinates, bounds, found, frames, references, options)
-    measured = measure(coordinates, bounds, found.centroid, frames, found.eigenvalues)
-    _finish(packed, measured, frames, references, options.box in ("upright", "lshape"), found)
+        _fit_boxes(coordinates, bounds, found, frames, options)
+    measured = measure_along(frames)
+    if options.box != "pca":
+        _longest_first(frames, measured, 2 if upright else 3)
+        if has_references:
+            frames = _toward_references(frames, measured, references, upright, measure_along)
+            measured = measure_along(frames)
+    _finish(packed, measured, frames, references, upright, found)
     return found
 
 
@@ -120,48 +130,46 @@ def _describe(
 
 
 def _fit_boxes(
-    coordinates: Array,
-    bounds: Array,
-    found: Poses,
-    frames: Array,
-    references: Array,
-    options: BoxOptions,
+    coordinates: Array, bounds: Array, found: Poses, frames: Array, options: BoxOptions
 ) -> None:
-    """Leaves the sides in descending order, but for an upright box's last, which is up."""
-    upright, level = options.box != "tight", _level_frame(options.up)
-
     def fit(runs: slice) -> None:
-        some = (
-            coordinates,
-            bounds[runs.start : runs.stop + 1],
-            found.centroid[runs],
-            found.eigenvalues[runs],
-            frames[runs],
-        )
-        if upright:
-            upright_frames(*some, level, options.box == "lshape")
-        else:
+        edges = bounds[runs.start : runs.stop + 1]
+        some = coordinates, edges, found.centroid[runs], found.eigenvalues[runs], frames[runs]
+        if options.box == "tight":
             tight_frames(*some)
-
-    def sides_along(axes: Array) -> Array:
-        """An upright box's height never ties with a side, so it is given as 0."""
-        sides = extents_of(measure(coordinates, bounds, found.centroid, axes, found.eigenvalues))
-        return sides * (1, 1, not upright)
+        else:
+            upright_frames(*some, _level_frame(options.up), options.box == "lshape")
 
     parallel_map(fit, batches(bounds, _BOX_BATCH_POINTS))
-    sides = sides_along(frames)
-    order = np.argsort(-sides, kind="stable")
-    sides, frames[:] = (
-        np.take_along_axis(sides, order, 1),
-        np.take_along_axis(frames, order[..., None], 1),
-    )
-    frames[np.einsum("ri,ri->r", np.cross(frames[:, 0], frames[:, 1]), frames[:, 2]) < 0, 1] *= -1
-    if np.isnan(references[:, 0, 0]).all():
-        return
-    turned, snapped = frames.copy(), frames.copy()
+
+
+@kernel
+def _longest_first(frames: Array, measured: Array, count: int) -> None:
+    """Sort each box's first `count` axes, and their measures. Handedness is settled later."""
+    for run in range(len(frames)):
+        axes, sums = frames[run], measured[run]
+        for i in (0, count - 2, 0):
+            if sums[BEHIND + i + 1] + sums[AHEAD + i + 1] > sums[BEHIND + i] + sums[AHEAD + i]:
+                for at in (BEHIND + i, AHEAD + i, SQUARES + i, CUBES + i):
+                    sums[at], sums[at + 1] = sums[at + 1], sums[at]
+                for entry in range(3):
+                    axes[i, entry], axes[i + 1, entry] = axes[i + 1, entry], axes[i, entry]
+
+
+def _toward_references(
+    frames: Array,
+    measured: Array,
+    references: Array,
+    upright: bool,
+    measure_along: Callable[[Array], Array],
+) -> Array:
+    # An upright box's height never ties with a side, so it is given as 0.
+    counted = (1, 1, not upright)
+    sides, turned, snapped = extents_of(measured) * counted, frames.copy(), frames.copy()
     _turn_boxes(frames, sides, references.copy(), upright, turned, snapped)
-    free = (sides_along(turned) <= _FREE_TURN**0.5 * sides + 1e-9 * sides[:, :1]).all(axis=1)
-    frames[:] = np.where(free[:, None, None], turned, snapped)
+    allowed = _FREE_TURN**0.5 * sides + 1e-9 * sides[:, :1]
+    free = (extents_of(measure_along(turned)) * counted <= allowed).all(axis=1)
+    return np.where(free[:, None, None], turned, snapped)
 
 
 def _level_frame(up: Array | None) -> Array:

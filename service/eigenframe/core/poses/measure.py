@@ -17,7 +17,7 @@ _BLOCK = 1024
 
 
 def measure(
-    coordinates: Array, bounds: Array, centroids: Array, frames: Array, variances: Array
+    coordinates: Array, bounds: Array, centroids: Array, variances: Array, frames: Array
 ) -> Array:
     found, firsts = map_runs(_measure_pieces, coordinates, bounds, 12, centroids, frames, variances)
     if firsts is None:
