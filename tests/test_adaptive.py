@@ -93,3 +93,12 @@ def test_no_normal_is_invented_for_a_wire_a_pile_or_a_stray(ef):
     assert degrees_between(result.normals[:4900], (0, 0, 1)).max() < 0.5
     assert np.isnan(result.normals[4900:]).all()
     assert_array_equal(result.status[4900:-1], [Status.LINE_LIKE] * 300 + [Status.COINCIDENT] * 50)
+
+
+def test_a_clean_curve_is_not_taken_for_uncertain(embedded, rng):
+    assert (
+        np.degrees(
+            np.median(embedded.normals(sphere(rng, 20_000), outputs=["uncertainty"]).uncertainty)
+        )
+        < 1.5
+    )

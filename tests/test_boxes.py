@@ -57,7 +57,7 @@ def test_property_every_box_holds_its_points_and_is_as_small_as_promised(ef, o3d
             found["tight"].extents.prod()
             <= 1.005 * theirs.get_minimal_oriented_bounding_box().volume()
         )
-    assert found["tight"].extents.prod() <= 1.001 * found["pca"].extents.prod()
+    assert found["tight"].extents.prod() <= (1 + 1e-9) * found["pca"].extents.prod()
     assert (np.diff(found["tight"].extents) <= 1e-12).all()
 
 

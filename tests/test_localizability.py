@@ -5,6 +5,7 @@ from scipy.spatial.transform import Rotation
 
 import lidar
 from oracle import UTM, degrees_between
+from shapes import sphere
 
 
 @pytest.mark.parametrize("beams", [16, 64])
@@ -47,3 +48,10 @@ def test_scores_depend_on_neither_count_nor_unit(ef):
 def test_with_no_surface_everything_is_weak(ef):
     found = ef.localizability(np.linspace((1, 1, 1), (5, 2, 1), 100))
     assert (found.count, len(found.weak_translations), len(found.weak_rotations)) == (0, 3, 3)
+
+
+@pytest.mark.parametrize("count", [300, 20_000])
+def test_a_ball_holds_every_shift_and_no_turn(ef, rng, count):
+    found = ef.localizability(sphere(rng, count))
+    assert_allclose(found.translation_scores, 1 / 3, atol=0.12)
+    assert len(found.weak_rotations) == 3

@@ -110,3 +110,16 @@ def test_auto_turns_real_objects_outward_with_no_seam(remote, data, name):
     assert result.orient == "consistent"
     assert (np.einsum("pi,pni->pn", result.normals, result.normals[nearest]) < -0.5).mean() < 1e-4
     assert facing(result, points - points.mean(axis=0)) > 0.85
+
+
+def test_repeated_points_do_not_cut_the_graph(ef, rng):
+    points = np.repeat(sphere(rng, 3000), rng.integers(1, 9, 3000), axis=0)
+    assert facing(ef.normals(points, k=60), points) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_thin_tube_faces_outward(embedded, seed):
+    around, along = np.random.default_rng(seed).random((2, 20_000))
+    outward = np.c_[np.cos(2 * np.pi * around), np.sin(2 * np.pi * around), 0 * around]
+    points = 0.02 * outward + np.outer(along, (0, 0, 10))
+    assert facing(embedded.normals(points, orient="consistent"), outward) > 0.99

@@ -79,6 +79,7 @@ def test_a_table_as_people_save_it(read, form):
         (CLEAN.replace("20,", "2,0,"), "line 2 has 5 cells"),
         (CLEAN.replace("47,", ""), "line 4 has no finite value in column 'price'"),
         (CLEAN.replace("47", "n/a"), "line 4 has no finite value in column 'length'"),
+        (CLEAN.replace("1.5,20,1200.25", "NA,NA,"), "line 2 has no finite value"),
         ("a;b\n1,234;7\n2,500;9\n", "'1,234' could have .* --decimal"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         ("a,b\nc,d\n", "no column holds numbers"),
@@ -101,6 +102,14 @@ def test_headers_of_years_and_of_r(read):
     assert len(read("land,2019,2020,2021\n" + rows, header=False).values) == 4
     assert read("land,9,4,6\n" + rows, header=True).columns == ("9", "4", "6")
     assert read("a,b,c\n" + rows).columns == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "scale", [[450, 500, 550, 570, 600, 650], np.round(400 + 2.137 * np.arange(50), 1)]
+)
+def test_a_header_of_wavelengths(read, rng, scale):
+    rows = [scale, *rng.random((30, len(scale)))]
+    assert len(read("".join(",".join(map(str, row)) + "\n" for row in rows)).values) == 30
 
 
 def test_which_columns_are_labels(read, rng):

@@ -9,13 +9,15 @@ from eigenframe.core.solver.decompose import decompose
 from eigenframe.core.solver.moments import Moments
 
 _SURE = np.radians(3)
-"""Less certain normals are left out: their errors would pass for structure along a corridor."""
+"""Less certain normals are left out, up to half of all: their errors would pass for structure."""
 _RIDGE = 1e-6
 
 
 def localizability(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
     fitted = normals(cloud, NormalsOptions(orient="none", outputs=["uncertainty"]))
-    sure = (np.asarray(fitted.uncertainty) < _SURE) & (fitted.status == 0)
+    uncertainty, sure = np.asarray(fitted.uncertainty), fitted.status == 0
+    if sure.any():
+        sure &= uncertainty <= max(_SURE, np.median(uncertainty[sure]))
     count = int(sure.sum())
     levers, facing = (
         np.compress(sure, rows, axis=0).T.astype(float, order="C")

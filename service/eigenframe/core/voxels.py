@@ -8,8 +8,8 @@ from eigenframe.contract import Array, Cloud, NormalsOptions, Voxels, VoxelsOpti
 from eigenframe.contract.options import DEFAULT_K
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.neighbours.tree import Tree, build_tree
-from eigenframe.core.normals import neighbour_graph, normals
-from eigenframe.core.normals.consistent import orient_consistently
+from eigenframe.core.normals import normals
+from eigenframe.core.normals.consistent import orient_rows
 from eigenframe.core.normals.fits import status_of
 from eigenframe.core.normals.orientation import choose_orientation, face_rows
 from eigenframe.core.points import Points, gather, point_at, usable_points
@@ -185,9 +185,7 @@ def _orient(
     result.orient, result.viewpoint = orientation.rule, orientation.viewpoint
     face_rows(found, result.means, orientation.facing)
     if orientation.rule == "consistent":
-        means = gather(result.means, True)
-        graph = neighbour_graph(build_tree(means, with_moments=False), means, len(found))
-        orient_consistently(means, graph, found, orientation.facing)
+        orient_rows(result.means, found, orientation.facing)
 
 
 def _tree_of_sample(points: Points) -> Tree:

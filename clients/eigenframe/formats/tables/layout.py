@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from eigenframe.contract import FileError
-from eigenframe.formats.tables.numbers import decimal_mark, is_missing, is_number
+from eigenframe.formats.tables.numbers import decimal_mark, is_missing, is_number, number_in
 
 SAMPLE_LINES = 200
 _SAMPLE_CELLS = 20_000
@@ -45,6 +45,8 @@ def find_layout(lines: list[str], decimal: str | None, header: bool | None) -> L
     names_at = _header_among(rows[:start], numeric, width)
     if names_at is None and (header or (header is None and _counts_up(rows[start:], numeric))):
         names_at, start = start, start + 1
+    while names_at is not None and start - 1 > names_at and _is_gaps(rows[start - 1], numeric):
+        start -= 1
     if start == len(rows):
         raise FileError("there are no rows below the header")
     names = None if names_at is None else ["", *rows[names_at].cells][-width:]
@@ -106,6 +108,10 @@ def _is_data(row: _Row, numeric: list[int], width: int) -> bool:
     return 2 * len(row.cells) > width and _mostly_numbers(cells)
 
 
+def _is_gaps(row: _Row, numeric: list[int]) -> bool:
+    return all(is_missing(row.cells[i]) for i in numeric if i < len(row.cells))
+
+
 def _header_among(rows: list[_Row], numeric: list[int], width: int) -> int | None:
     """The last row that names every variable, each once if possible (a row of units repeats).
 
@@ -122,18 +128,33 @@ def _header_among(rows: list[_Row], numeric: list[int], width: int) -> int | Non
 
 
 def _counts_up(rows: list[_Row], numeric: list[int]) -> bool:
-    """Whether the first row, unlike the next, runs in even steps, as years and wavelengths do."""
+    """Whether the first row is a scale, as years, indices and wavelengths are, and not a sample."""
 
-    def is_even(row: _Row) -> bool:
+    def values_of(row: _Row) -> list[float]:
         cells = [row.cells[i] for i in numeric if i < len(row.cells) and (row.cells[i] or i)]
-        if not all(cell.isdecimal() and len(cell) < 9 for cell in cells):
-            return False
-        values = [int(cell) for cell in cells]
-        steps = {b - a for a, b in pairwise(values)}
-        years = all(1800 <= value <= 2200 for value in values) and values == sorted(set(values))
-        indices = values == list(range(len(values)))
-        return len(values) > 1 and (
-            years or indices or (len(values) > 5 and len(steps) == 1 and min(steps) > 0)
-        )
+        values = [number_in(cell, "," if "," in cell else ".") for cell in cells]
+        return [value for value in values if value is not None] if None not in values else []
 
-    return len(rows) > 2 and is_even(rows[0]) and not is_even(rows[1])
+    def steps_of(values: list[float]) -> list[float]:
+        """Their sizes, if they all go one way."""
+        steps = [b - a for a, b in pairwise(values)]
+        return [abs(step) for step in steps] if steps and min(steps) * max(steps) > 0 else []
+
+    def is_scale(values: list[float]) -> bool:
+        steps = steps_of(values)
+        years = all(1800 <= value <= 2200 and value % 1 == 0 for value in values)
+        even = len(steps) > 4 and max(steps) < 1.15 * min(steps)
+        return bool(steps) and (years or even or values == list(range(len(values))))
+
+    first, *others = map(values_of, rows[:20])
+    if len(others) > 1 and is_scale(first) and not is_scale(others[0]):
+        return True
+    columns = list(
+        zip(*(row[-len(first) :] for row in others if len(row) >= len(first)), strict=False)
+    )
+    if len(others) < 5 or len(steps_of(first)) < 2 or len(columns) != len(first):
+        return False
+    return all(
+        abs(value - c[0]) > 10 * (max(c) - min(c)) > 0
+        for value, c in zip(first, columns, strict=True)
+    )

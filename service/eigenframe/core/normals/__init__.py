@@ -14,9 +14,13 @@ from eigenframe.core.neighbours.packet import neighbourhood
 from eigenframe.core.neighbours.tree import Tree, build_tree
 from eigenframe.core.normals import features
 from eigenframe.core.normals.adaptive import adapt
-from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS, orient_consistently
+from eigenframe.core.normals.consistent import (
+    GRAPH_NEIGHBOURS,
+    neighbour_graph,
+    orient_consistently,
+)
 from eigenframe.core.normals.fits import Fits, fit_all
-from eigenframe.core.normals.orientation import NO_FACING, Facing, as_vector, choose_orientation
+from eigenframe.core.normals.orientation import Facing, as_vector, choose_orientation
 from eigenframe.core.normals.patches import empty_patches, fit_scale
 from eigenframe.core.normals.scene import ORIGIN, is_scan_from
 from eigenframe.core.points import Points, usable_points
@@ -61,11 +65,6 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
         viewpoint=viewpoint,
         **{name: found[name] for name in ("normals", "status", *options.outputs)},
     )
-
-
-def neighbour_graph(tree: Tree, points: Points, size: int) -> Array:
-    wanted = neighbourhood(points, GRAPH_NEIGHBOURS, None)
-    return fit_all(tree, points, size, wanted, NO_FACING, (), GRAPH_NEIGHBOURS).neighbours
 
 
 def _support_and_queries(cloud: Cloud, queries: Array | None) -> tuple[Cloud, Cloud]:

@@ -38,7 +38,7 @@ from eigenframe.core.simd.lanes import (
     sqrt,
     where,
 )
-from eigenframe.core.simd.memory import load, peek, poke
+from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import Vector, choose, converted, dot, load_rows, minus, scaled
 from eigenframe.core.solver.closed_form import decompose_3x3
 from eigenframe.core.solver.moments import add_outer
@@ -114,6 +114,7 @@ _LEAST_COST = 1e-9
 _CONVINCING = 0.1
 """The cost under which a patch overrules a point's line-like status."""
 _OWN_VARIANCE = 2.28 / (DEFAULT_K - 3)
+_VOUCHING = 4.0
 _SEEN_SLOTS = 256
 
 
@@ -129,7 +130,7 @@ def adapt(
     weights = OTHER if sensor is None else SCAN
 
     def vote(span: tuple[int, int]) -> None:
-        scratch = np.zeros(7 * LANES, np.float32), np.empty(_SEEN_SLOTS + 7 * PATCH_CELLS, np.int32)
+        scratch = np.zeros(6 * LANES, np.float32), np.empty(_SEEN_SLOTS + 7 * PATCH_CELLS, np.int32)
         _vote(
             tree,
             *span,
@@ -161,7 +162,7 @@ def _vote(
 ) -> None:
     for first in range(start, stop, LANES):
         rows, count = tree.rows[first:], min(LANES, stop - first)
-        normal, values, status = _own_fits(fits, rows, count, staging)
+        normal, values = _own_fits(fits, rows, count, staging)
         points = converted(load_points(tree.coordinates, first), np.float64)
         fine = where((lane_numbers() < count) & (values[0] > 0.0), values[0] + values[1], np.inf)
         # The lane with the smallest neighbourhood is no stray, so it is a safe origin for float32.
@@ -170,7 +171,7 @@ def _vote(
 
         own_cost = _own_cost(normal, values, minus(points, sensor), weights)
         zero, weight = splat(np.float32(0)), _weight(own_cost)
-        normal = choose(weight > 0.0, normal, (zero, zero, zero))
+        normal = own_normal = choose(weight > 0.0, normal, (zero, zero, zero))
         votes = add_outer(((zero, zero, zero), (zero, zero, zero)), scaled(normal, weight), normal)
         best = splat(np.float32(np.inf))
         for index in range(_patches_around(patches, first, found)):
@@ -187,38 +188,42 @@ def _vote(
 
         scatter = converted(votes[0], np.float64), converted(votes[1], np.float64)
         shares, axes = decompose_3x3(scatter, splat(0.0), (splat(0.0), splat(0.0), splat(0.0)))
-        line_like, convinced = status == Status.LINE_LIKE.value, best < _CONVINCING
-        lanes = bits(
-            (lane_numbers() < count) & (fine < np.inf) & ((weight > 0.0) | line_like & convinced)
-        )
+        # Exactly collinear points get no normal: any line and any other clump make a plane.
+        lanes = bits((fine < np.inf) & (weight > 0.0))
         put_vectors(fits.normals, face(axes[0], points, facing), rows, lanes, staging)
-        # Any line and any other clump make a plane, so an exact line keeps its flag.
-        cleared = lanes & bits(convinced & (weight > 0.0))
+        cleared = lanes & bits(best < _CONVINCING)
         put_numbers(fits.status, splat(float(Status.OK.value)), rows, cleared, staging)
         if len(uncertainty):
             own = convert(weight, np.float64), convert(values[2] / values[1], np.float64)
-            put_numbers(uncertainty, _uncertainty(shares, own, weights), rows, lanes, staging)
+            agreement = dot(converted(own_normal, np.float64), axes[0])
+            put_numbers(
+                uncertainty, _uncertainty(shares, own, agreement, weights), rows, lanes, staging
+            )
 
 
 @inline
-def _uncertainty(shares: Vector, own: tuple[Lanes, Lanes], weights: Weights) -> Lanes:
+def _uncertainty(
+    shares: Vector, own: tuple[Lanes, Lanes], agreement: Lanes, weights: Weights
+) -> Lanes:
     """Radians: from the dissent, and from the own fit's standard error as far as it decides."""
     (weight, thickness), total = own, shares[0] + shares[1] + shares[2]
     dissent, say = (shares[1] + shares[2]) / total, weight / total
     variance = weights.dissent * dissent + weights.root_dissent * sqrt(dissent)
-    variance += where(weight > 0.0, say * say * thickness * _OWN_VARIANCE, 0.0)
-    return minimum(sqrt(variance), np.pi / 2)
+    own_variance = where(weight > 0.0, thickness * _OWN_VARIANCE, 0.0)
+    variance += say * say * own_variance
+    # On a clean curve the patches dissent evenly all round, and an own fit that agrees shows it.
+    vouched = _VOUCHING * (own_variance + maximum(1.0 - agreement * agreement, 0.0))
+    return minimum(sqrt(minimum(variance, vouched)), np.pi / 2)
 
 
 @inline
-def _own_fits(fits: Fits, rows: Array, count: int, staging: Array) -> tuple[Vector, Vector, Lanes]:
+def _own_fits(fits: Fits, rows: Array, count: int, staging: Array) -> tuple[Vector, Vector]:
     for lane in range(count):
         row = np.int64(peek(rows, lane))
         for axis in range(3):
             poke(staging, axis * LANES + lane, peek(fits.normals, 3 * row + axis))
             poke(staging, (3 + axis) * LANES + lane, peek(fits.eigenvalues, 3 * row + axis))
-        poke(staging, 6 * LANES + lane, peek(fits.status, row))
-    return load_rows(staging, 0), load_rows(staging, 3 * LANES), load(staging, 6 * LANES)
+    return load_rows(staging, 0), load_rows(staging, 3 * LANES)
 
 
 @inline

@@ -8,9 +8,11 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import allocating_kernel, inline, kernel
-from eigenframe.core.normals.fits import leaf_spans
-from eigenframe.core.normals.orientation import Facing, face
-from eigenframe.core.points import Points, point_at
+from eigenframe.core.neighbours.packet import neighbourhood
+from eigenframe.core.neighbours.tree import Tree, build_tree
+from eigenframe.core.normals.fits import fit_all, leaf_spans
+from eigenframe.core.normals.orientation import NO_FACING, Facing, face
+from eigenframe.core.points import Points, gather, point_at
 from eigenframe.core.pool import parallel_map
 from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import dot, minus, plus, row, scaled, set_row, unit
@@ -19,29 +21,61 @@ GRAPH_NEIGHBOURS = 12
 _CERTAIN = 0.95
 """Such edges are joined at once, which leaves the rounds little to do on a smooth surface."""
 _FLAT = 0.02
-"""A part has no outside if its normals' mean cosine with the way out is under this."""
+"""A part has no outside if its normals' mean cosine with the way out is under this..."""
+_ONE_WAY = 0.8
+"""...and their mean is longer than this, which a thin tube's is not."""
 
 
 def orient_consistently(points: Points, neighbours: Array, normals: Array, facing: Facing) -> None:
     """Flip `normals`, which are in the cloud's order. Flat parts follow `facing`."""
     ordered = np.take(normals, points.rows[: points.used], axis=0)
     votes = np.empty(neighbours.shape, np.float32)
-    parallel_map(
+    crowded = parallel_map(
         lambda span: _cast_votes(points.coordinates, ordered, neighbours, *span, votes),
         leaf_spans(points.used),
     )
+    if any(crowded):
+        _orient_distinct(points, ordered, normals, facing)
+        return
     parts, signs = _join_parts(neighbours, votes)
     _turn_outward(points.coordinates, points.rows, ordered, parts, signs, facing, normals)
+
+
+def neighbour_graph(tree: Tree, points: Points, size: int) -> Array:
+    wanted = neighbourhood(points, GRAPH_NEIGHBOURS, None)
+    return fit_all(tree, points, size, wanted, NO_FACING, (), GRAPH_NEIGHBOURS).neighbours
+
+
+def orient_rows(positions: Array, normals: Array, facing: Facing) -> None:
+    """The same for an (n, 3) array that has no tree yet."""
+    points = gather(positions, True)
+    graph = neighbour_graph(build_tree(points, with_moments=False), points, len(normals))
+    orient_consistently(points, graph, normals, facing)
+
+
+def _orient_distinct(points: Points, ordered: Array, normals: Array, facing: Facing) -> None:
+    """Copies of a point fill each other's lists and cut the graph, so one stands for them all."""
+    positions = np.ascontiguousarray(points.coordinates[:, : points.used].T) + 0  # No -0.
+    whole = positions.view(f"V{3 * positions.itemsize}").ravel()
+    _, firsts, copy_of = np.unique(whole, return_index=True, return_inverse=True)
+    leaders = ordered[firsts]
+    orient_rows(positions[firsts], leaders, facing)
+    ordered[np.einsum("ij,ij->i", ordered, leaders[copy_of]) < 0] *= -1
+    normals[points.rows[: points.used]] = ordered
 
 
 @kernel
 def _cast_votes(
     coordinates: Array, normals: Array, neighbours: Array, start: int, stop: int, votes: Array
-) -> None:
+) -> bool:
     """Positive if the two normals agree as they stand. Across an edge of the surface, agreeing
-    normals mirror each other; parallel ones that lie one above the other tell little."""
+    normals mirror each other; parallel ones that lie one above the other tell little.
+
+    Returns whether some point with a normal has a third of its list taken by its own copies.
+    """
+    crowded = False
     for here in range(start, stop):
-        point, normal = point_at(coordinates, here), row(normals, here)
+        point, normal, copies = point_at(coordinates, here), row(normals, here), 0
         for index in range(neighbours.shape[1]):
             there = max(neighbours[here, index], 0)
             step, other = minus(point_at(coordinates, there), point), row(normals, there)
@@ -52,6 +86,9 @@ def _cast_votes(
             vote = agreement * abs(agreement) * (1 - parallel * abs(mirrored)) ** 4
             counts = neighbours[here, index] >= 0 and there != here and abs(vote) > 0
             votes[here, index] = vote if counts else 0.0
+            copies += (neighbours[here, index] >= 0) & (step == (0.0, 0.0, 0.0))
+        crowded |= copies >= GRAPH_NEIGHBOURS // 3 and not np.isnan(normal[0])
+    return crowded
 
 
 @allocating_kernel
@@ -200,7 +237,10 @@ def _turn_outward(
         tallies[part, 2] += np.sqrt(dot(way_out, way_out))
         set_row(directions, part, plus(row(directions, part), normal))
     for part in range(count):
-        if not abs(tallies[part, 1]) > _FLAT * tallies[part, 2]:
+        one_way = (
+            dot(row(directions, part), row(directions, part)) > (_ONE_WAY * tallies[part, 0]) ** 2
+        )
+        if one_way and not abs(tallies[part, 1]) > _FLAT * tallies[part, 2]:
             direction = unit(row(directions, part))
             tallies[part, 1] = dot(direction, face(direction, row(centres, part), facing))
     for index, part in enumerate(parts):

@@ -70,10 +70,13 @@ def poses(
     _describe(packed, variances, frames, references, options.box == "pca", options.ddof, found)
     measure_along = partial(measure, coordinates, bounds, found.centroid, found.eigenvalues)
     upright = options.box in ("upright", "lshape")
-    if options.box != "pca":
-        _fit_boxes(coordinates, bounds, found, frames, options)
     measured = measure_along(frames)
     if options.box != "pca":
+        principal_frames, principal_box = frames.copy(), measured
+        _fit_boxes(coordinates, bounds, found, frames, options)
+        measured = measure_along(frames)
+        if not upright:  # The search sees a simplified hull, so on a round object it can just lose.
+            _keep_smaller(frames, measured, principal_frames, principal_box, found.rank)
         _longest_first(frames, measured, 2 if upright else 3)
         if has_references:
             frames = _toward_references(frames, measured, references, upright, measure_along)
@@ -141,6 +144,23 @@ def _fit_boxes(
             upright_frames(*some, _level_frame(options.up), options.box == "lshape")
 
     parallel_map(fit, batches(bounds, _BOX_BATCH_POINTS))
+
+
+@kernel
+def _keep_smaller(
+    frames: Array, measured: Array, others: Array, other_measured: Array, ranks: Array
+) -> None:
+    for run in range(len(frames)):
+        sums, other, ratio = measured[run], other_measured[run], 1.0
+        for axis in range(ranks[run]):
+            ratio *= (other[BEHIND + axis] + other[AHEAD + axis]) / (
+                sums[BEHIND + axis] + sums[AHEAD + axis]
+            )
+        if ratio < 1:
+            for entry in range(len(sums)):
+                sums[entry] = other[entry]
+            for axis in range(3):
+                set_row(frames[run], axis, row(others[run], axis))
 
 
 @kernel

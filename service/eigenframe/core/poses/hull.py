@@ -10,8 +10,7 @@ from eigenframe.core.simd.lanes import LANES, convert, maximum, splat, where
 from eigenframe.core.simd.memory import store, store_packed
 from eigenframe.core.simd.vectors import Vector, cross, dot, minus, row, set_row, unit
 
-MAX_CORNERS = 1024
-_MAX_FACES = 3 * MAX_CORNERS
+MAX_CORNERS = 2048
 _TOLERANCE = 4e-4
 """In standard deviations: a side of the box, some four of them, is then short by 0.02% at most."""
 
@@ -22,22 +21,23 @@ def convex_hull(points: Array, count: int) -> tuple[Array, Array]:
 
     Each round drops the points that are inside, and adds the furthest one beyond each face.
     """
-    corners, faces = np.empty((MAX_CORNERS, 3)), np.empty((_MAX_FACES, 3), np.int64)
-    planes, edges = np.empty((_MAX_FACES, 4)), np.empty((3 * _MAX_FACES, 2), np.int64)
-    furthest, lanes = np.empty((_MAX_FACES, 4)), np.empty((2, LANES), np.float32)
+    most = min(count + 1, MAX_CORNERS)
+    corners, faces = np.empty((most, 3)), np.empty((4 * most, 3), np.int64)
+    planes, edges = np.empty((len(faces), 4)), np.empty((3 * len(faces), 2), np.int64)
+    furthest, lanes = np.empty((len(faces), 4)), np.empty((2, LANES), np.float32)
     corner_count, face_count = 3, 2
     _first_triangle(points, count, corners, faces, planes)
-    for _ in range(MAX_CORNERS):
+    for _ in range(most):
         count, before = (
             _drop_inside(points, count, planes[:face_count], furthest, lanes),
             corner_count,
         )
         for face in range(face_count):
-            if furthest[face, 3] > 0 and corner_count < MAX_CORNERS:
+            if furthest[face, 3] > 0 and corner_count < most:
                 set_row(corners, corner_count, row(furthest, face))
                 grown = _add_corner(corners, corner_count, faces, planes, face_count, edges)
                 face_count, corner_count = grown or face_count, corner_count + (grown > 0)
-        if corner_count in (before, MAX_CORNERS):
+        if corner_count in (before, most):
             break
     return corners[:corner_count], faces[:face_count]
 
@@ -99,7 +99,7 @@ def _add_corner(
     for face in range(count):
         height = dot(point, row(planes, face)) - planes[face, 3]
         highest, seen = max(highest, height), seen + (height > 1e-10)
-    if highest < _TOLERANCE / 2 or count + 2 * seen > _MAX_FACES:
+    if highest < _TOLERANCE / 2 or count + 2 * seen > len(faces):
         return 0
     rim = 0
     for face in range(count - 1, -1, -1):
