@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import laspy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -59,8 +60,10 @@ def test_a_scan_as_a_bare_array_faces_its_sensor(embedded, data, name):
     assert (result.orient, result.viewpoint.tolist()) == ("viewpoint", [0, 0, 0])
 
 
-def test_a_survey_faces_up(ef, data):
-    result = ef.normals(read_cloud(data / "geo/isprs_samp11_utm.pcd"), k=20)
+@pytest.mark.parametrize("name", ["isprs_samp11_utm.pcd", "autzen_trim.laz"])
+def test_a_survey_faces_up(ef, data, name):
+    path = data / "geo" / name
+    result = ef.normals(laspy.read(path).xyz if path.suffix == ".laz" else read_cloud(path))
     assert result.orient == "up"
     assert np.nanmin(result.normals[:, 2]) > -1e-5
 
