@@ -18,7 +18,7 @@ from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import Vector, minus, plus, row, scaled, set_row
 from eigenframe.core.solver.decompose import decompose_packed
-from eigenframe.core.solver.moments import PACKED_SIZE, Moments, add_outer, pack
+from eigenframe.core.solver.moments import PACKED_SIZE, Moments, add_outer, pack, scatter_entry
 
 NDT_POINTS = 6
 NDT_FLOOR = 0.01
@@ -154,7 +154,7 @@ def _covariances(packed: Array, values: Array, vectors: Array, is_ndt: bool, out
         share = np.nan if is_ndt and (size < NDT_POINTS or floor == 0) else 1 / max(size - 1, 1)
         for i in range(3):
             for j in range(3):
-                entry = packed[voxel, 4 + i if i == j else 6 + i + j]
+                entry = scatter_entry(packed[voxel], i, j)
                 for axis in range(1, 3 * is_ndt):
                     raised = max(floor - values[voxel, axis], 0.0)
                     entry += raised * (vectors[voxel, axis, i] * vectors[voxel, axis, j])

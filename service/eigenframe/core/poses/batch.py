@@ -19,7 +19,7 @@ from eigenframe.core.simd.vectors import blend, cross, dot, row, set_row
 from eigenframe.core.solver.centred import Centred
 from eigenframe.core.solver.decompose import decompose_packed
 from eigenframe.core.solver.methods import principal
-from eigenframe.core.solver.moments import PACKED_SIZE, moments_of_runs, unpack
+from eigenframe.core.solver.moments import PACKED_SIZE, moments_of_runs, scatter_entry, unpack
 from eigenframe.core.solver.settle import storage_error
 
 _UNRESOLVED = 1e-9
@@ -70,12 +70,14 @@ def poses(
     _describe(packed, variances, frames, references, options.box == "pca", options.ddof, found)
     measure_along = partial(measure, coordinates, bounds, found.centroid, found.eigenvalues)
     upright = options.box in ("upright", "lshape")
-    measured = measure_along(frames)
-    if options.box != "pca":
-        principal_frames, principal_box = frames.copy(), measured
+    if options.box == "pca":
+        measured = measure_along(frames)
+    else:
+        principal_frames = frames.copy()
         _fit_boxes(coordinates, bounds, found, frames, options)
         measured = measure_along(frames)
         if not upright:  # The search sees a simplified hull, so on a round object it can just lose.
+            principal_box = measure_along(principal_frames)
             _keep_smaller(frames, measured, principal_frames, principal_box, found.rank)
         _longest_first(frames, measured, 2 if upright else 3)
         if has_references:
@@ -119,7 +121,7 @@ def _describe(
         for i in range(3):
             found.eigenvalues[run, i] = variances[i] * share
             for j in range(3):
-                found.covariance[run, i, j] = moments[4 + i if i == j else 6 + i + j] * share
+                found.covariance[run, i, j] = scatter_entry(moments, i, j) * share
         found.rank[run] = (variances[0] > 0) + (variances[1] > 0) + (variances[2] > 0)
         found.ambiguous[run] = frame.is_ambiguous(variances, size)
         frame.settle_equal_axes(axes, variances)

@@ -107,6 +107,12 @@ def _pack_pieces(coordinates: Array, bounds: Array, _: Array, packed: Array) -> 
 
 
 @inline
+def scatter_entry(packed: Array, i: int, j: int) -> float:
+    entry: float = packed[_UNPACK[i, j]]
+    return entry
+
+
+@inline
 def add_outer(matrix: Symmetric, a: Vector, b: Vector) -> Symmetric:
     """`matrix` plus the outer product of two parallel vectors."""
     (xx, yy, zz), (xy, xz, yz) = matrix
