@@ -8,11 +8,14 @@ from eigenframe.contract.errors import (
     FileError,
     InvalidInput,
     MissingExtra,
+    Overloaded,
     ServerError,
+    TooLarge,
     TransportError,
     Unavailable,
     needs_extra,
 )
+from eigenframe.contract.feed import Frame
 from eigenframe.contract.matrices import FitOptions, Model, Projection
 from eigenframe.contract.options import (
     AxesOptions,
@@ -41,6 +44,7 @@ __all__ = [
     "EigenframeError",
     "FileError",
     "FitOptions",
+    "Frame",
     "InvalidInput",
     "Localizability",
     "LocalizabilityOptions",
@@ -48,11 +52,13 @@ __all__ = [
     "Model",
     "Normals",
     "NormalsOptions",
+    "Overloaded",
     "Projection",
     "Segments",
     "SegmentsOptions",
     "ServerError",
     "Status",
+    "TooLarge",
     "TransportError",
     "Unavailable",
     "Voxels",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -39,6 +39,12 @@ class Cloud:
     stamp: int = 0
     """Nanoseconds."""
     sequence: int = 0
+    crs: str = ""
+    """The coordinate system as WKT or "EPSG:N", if the file states one."""
+    in_degrees: bool = False
+    """x and y are longitude and latitude, on which PCA means nothing."""
+    file_header: Any = field(default=None, repr=False)
+    """What else the file said of itself, which a writer of the same format keeps."""
 
     def __post_init__(self) -> None:
         points = real_array(self.points, "cloud")
@@ -69,6 +75,13 @@ class Cloud:
     def __len__(self) -> int:
         return len(self.points)
 
+    def require_lengths(self) -> None:
+        if self.in_degrees:
+            raise InvalidInput(
+                "x and y are in degrees, not a unit of length, so distances and directions mean "
+                "nothing; reproject the cloud first, to UTM for example"
+            )
+
     def field(self, name: str) -> Array:
         if name not in self.fields:
             raise InvalidInput(f"the cloud has no field {name!r}; it has {list(self.fields)}")
@@ -90,20 +103,33 @@ class Cloud:
         return cls(_side_by_side(*coordinates), fields, **details)
 
     @classmethod
-    def from_pointcloud2(cls, message: Any, **details: Any) -> Cloud:
+    def from_pointcloud2(cls, message: Any, data: Array | None = None, **details: Any) -> Cloud:
         """Decode any object shaped like sensor_msgs/PointCloud2, from ROS 1, ROS 2 or the wire."""
-        header = getattr(message, "header", None)
-        stamp = getattr(header, "stamp", None)
-        seconds = getattr(stamp, "sec", getattr(stamp, "secs", 0))
-        nanoseconds = getattr(stamp, "nanosec", getattr(stamp, "nsecs", 0))
-        return cls.from_columns(
-            decode_fields(message),
-            height=max(int(message.height), 1),
-            frame_id=getattr(header, "frame_id", ""),
-            stamp=int(seconds) * NANOSECONDS + int(nanoseconds),
-            sequence=getattr(header, "seq", 0),
-            **details,
-        )
+        height, header = max(int(message.height), 1), header_of(message)._asdict()
+        return cls.from_columns(decode_fields(message, data), height=height, **header | details)
+
+
+class Header(NamedTuple):
+    """What a result echoes of its cloud."""
+
+    frame_id: str = ""
+    stamp: int = 0
+    sequence: int = 0
+
+
+def header_of(source: Any) -> Header:
+    """Of a cloud, a result, or a message from ROS 1, ROS 2 or the wire. Blank for anything else."""
+    if hasattr(source, "sequence"):
+        return Header(source.frame_id, source.stamp, source.sequence)
+    header = getattr(source, "header", None)
+    stamp = getattr(header, "stamp", None)
+    seconds = getattr(stamp, "sec", getattr(stamp, "secs", 0))
+    nanoseconds = getattr(stamp, "nanosec", getattr(stamp, "nsecs", 0))
+    return Header(
+        getattr(header, "frame_id", ""),
+        int(seconds) * NANOSECONDS + int(nanoseconds),
+        getattr(header, "seq", 0),
+    )
 
 
 def as_cloud(source: Any) -> Cloud:

@@ -16,12 +16,20 @@ class FileError(InvalidInput):
     """A file could not be read or written."""
 
 
+class TooLarge(InvalidInput):
+    """The request is past a stated limit."""
+
+
 class TransportError(EigenframeError):
     """No answer arrived. The same request may succeed later."""
 
 
 class Unavailable(TransportError):
     """No server answered at the address."""
+
+
+class Overloaded(TransportError):
+    """The server had no room for the call."""
 
 
 class DeadlineExceeded(TransportError):

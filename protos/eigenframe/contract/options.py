@@ -145,6 +145,15 @@ class LocalizabilityOptions:
         check_positive("threshold", self.threshold)
 
 
+ANALYSES: dict[str, type] = {
+    "axes": AxesOptions,
+    "segments": SegmentsOptions,
+    "normals": NormalsOptions,
+    "voxels": VoxelsOptions,
+    "localizability": LocalizabilityOptions,
+}
+
+
 def as_labels(values: Any, name: str) -> Array:
     """As int64. Files often keep labels as floats, where NaN means none."""
     labels = numeric_array(values, name)

@@ -12,9 +12,12 @@ DATATYPES = dict(
 )
 
 
-def decode_fields(message: Any) -> dict[str, Array]:
-    """Each field of `message` as an (N,) or (N, count) array, without a copy where possible."""
-    records = _records(message)
+def decode_fields(message: Any, data: Any = None) -> dict[str, Array]:
+    """Each field of `message` as an (N,) or (N, count) array, without a copy where possible.
+
+    `data` stands for the message's own.
+    """
+    records = point_records(message, data)
     byte_order = ">" if message.is_bigendian else "<"
     columns: dict[str, Array] = {}
     for field in message.fields:
@@ -40,7 +43,7 @@ def decode_fields(message: Any) -> dict[str, Array]:
     return columns
 
 
-def _records(message: Any) -> Array:
+def point_records(message: Any, data: Any = None) -> Array:
     """The buffer as an (N, point_step) array of bytes, with any row padding removed."""
     height, width, point_step = int(message.height), int(message.width), int(message.point_step)
     if min(height, width) < 0 or point_step < 1:
@@ -57,7 +60,7 @@ def _records(message: Any) -> Array:
         raise InvalidInput(
             f"cloud.row_step is {row_step}, less than width x point_step = {row_bytes}"
         )
-    data = message.data  # Read once: each read of a protobuf bytes field copies it.
+    data = message.data if data is None else data  # Once: each read of protobuf's bytes copies.
     buffer = np.frombuffer(bytes(data) if isinstance(data, list) else data, np.uint8)
     needed = (height - 1) * row_step + row_bytes
     if len(buffer) < needed:

@@ -2,16 +2,19 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from eigenframe.v1 import info_pb2 as eigenframe_dot_v1_dot_info__pb2
 from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
 from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
 from eigenframe.v1 import poses_pb2 as eigenframe_dot_v1_dot_poses__pb2
+from eigenframe.v1 import stream_pb2 as eigenframe_dot_v1_dot_stream__pb2
 from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
 
 class EigenframeServiceStub(object):
     """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
+    One past a limit is RESOURCE_EXHAUSTED. A busy server answers UNAVAILABLE, "overloaded: ...".
     """
 
     def __init__(self, channel):
@@ -45,6 +48,16 @@ class EigenframeServiceStub(object):
                 request_serializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityRequest.SerializeToString,
                 response_deserializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityResponse.FromString,
                 )
+        self.Stream = channel.stream_stream(
+                '/eigenframe.v1.EigenframeService/Stream',
+                request_serializer=eigenframe_dot_v1_dot_stream__pb2.StreamRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_stream__pb2.StreamResponse.FromString,
+                )
+        self.Chunked = channel.stream_stream(
+                '/eigenframe.v1.EigenframeService/Chunked',
+                request_serializer=eigenframe_dot_v1_dot_stream__pb2.ChunkedRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_stream__pb2.ChunkedResponse.FromString,
+                )
         self.Fit = channel.stream_stream(
                 '/eigenframe.v1.EigenframeService/Fit',
                 request_serializer=eigenframe_dot_v1_dot_matrices__pb2.FitRequest.SerializeToString,
@@ -60,11 +73,17 @@ class EigenframeServiceStub(object):
                 request_serializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.SerializeToString,
                 response_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.FromString,
                 )
+        self.Info = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/Info',
+                request_serializer=eigenframe_dot_v1_dot_info__pb2.InfoRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_info__pb2.InfoResponse.FromString,
+                )
 
 
 class EigenframeServiceServicer(object):
     """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
+    One past a limit is RESOURCE_EXHAUSTED. A busy server answers UNAVAILABLE, "overloaded: ...".
     """
 
     def Axes(self, request, context):
@@ -102,6 +121,20 @@ class EigenframeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Stream(self, request_iterator, context):
+        """Any of the above on each frame of a sensor feed. Read replies while sending.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Chunked(self, request_iterator, context):
+        """One of the above on a large cloud, sent and answered in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Fit(self, request_iterator, context):
         """Fits a model to a matrix.
         """
@@ -118,6 +151,13 @@ class EigenframeServiceServicer(object):
 
     def Reconstruct(self, request_iterator, context):
         """Samples from their scores. Read replies while sending.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Info(self, request, context):
+        """The server's version and limits.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -151,6 +191,16 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
                     request_deserializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityRequest.FromString,
                     response_serializer=eigenframe_dot_v1_dot_localizability__pb2.LocalizabilityResponse.SerializeToString,
             ),
+            'Stream': grpc.stream_stream_rpc_method_handler(
+                    servicer.Stream,
+                    request_deserializer=eigenframe_dot_v1_dot_stream__pb2.StreamRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_stream__pb2.StreamResponse.SerializeToString,
+            ),
+            'Chunked': grpc.stream_stream_rpc_method_handler(
+                    servicer.Chunked,
+                    request_deserializer=eigenframe_dot_v1_dot_stream__pb2.ChunkedRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_stream__pb2.ChunkedResponse.SerializeToString,
+            ),
             'Fit': grpc.stream_stream_rpc_method_handler(
                     servicer.Fit,
                     request_deserializer=eigenframe_dot_v1_dot_matrices__pb2.FitRequest.FromString,
@@ -166,6 +216,11 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
                     request_deserializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.FromString,
                     response_serializer=eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.SerializeToString,
             ),
+            'Info': grpc.unary_unary_rpc_method_handler(
+                    servicer.Info,
+                    request_deserializer=eigenframe_dot_v1_dot_info__pb2.InfoRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_info__pb2.InfoResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'eigenframe.v1.EigenframeService', rpc_method_handlers)
@@ -176,6 +231,7 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
 class EigenframeService(object):
     """PCA of point clouds and matrices. The server keeps nothing between calls, so any call may be repeated.
     A refused request is INVALID_ARGUMENT, with a message that names the field and the value.
+    One past a limit is RESOURCE_EXHAUSTED. A busy server answers UNAVAILABLE, "overloaded: ...".
     """
 
     @staticmethod
@@ -264,6 +320,40 @@ class EigenframeService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def Stream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Stream',
+            eigenframe_dot_v1_dot_stream__pb2.StreamRequest.SerializeToString,
+            eigenframe_dot_v1_dot_stream__pb2.StreamResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Chunked(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Chunked',
+            eigenframe_dot_v1_dot_stream__pb2.ChunkedRequest.SerializeToString,
+            eigenframe_dot_v1_dot_stream__pb2.ChunkedResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def Fit(request_iterator,
             target,
             options=(),
@@ -311,5 +401,22 @@ class EigenframeService(object):
         return grpc.experimental.stream_stream(request_iterator, target, '/eigenframe.v1.EigenframeService/Reconstruct',
             eigenframe_dot_v1_dot_matrices__pb2.ReconstructRequest.SerializeToString,
             eigenframe_dot_v1_dot_matrices__pb2.ReconstructResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Info(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Info',
+            eigenframe_dot_v1_dot_info__pb2.InfoRequest.SerializeToString,
+            eigenframe_dot_v1_dot_info__pb2.InfoResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -1,135 +1,93 @@
 """Requests and responses of the calls that analyse one cloud."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
+from eigenframe.contract import Cloud, CloudResult, InvalidInput, results
+from eigenframe.contract.cloud import header_of
+from eigenframe.contract.options import ANALYSES
+from eigenframe.v1 import service_pb2, stream_pb2
+from eigenframe.wire.clouds import read_cloud, write_cloud, write_header
+from eigenframe.wire.values import Bulk, parse, read_fields, write_fields
 
-from eigenframe.contract import (
-    Array,
-    Axes,
-    AxesOptions,
-    Cloud,
-    CloudResult,
-    InvalidInput,
-    Localizability,
-    LocalizabilityOptions,
-    Normals,
-    NormalsOptions,
-    Segments,
-    SegmentsOptions,
-    Voxels,
-    VoxelsOptions,
-)
-from eigenframe.contract.cloud import NANOSECONDS
-from eigenframe.contract.pointcloud2 import DATATYPES
-from eigenframe.v1 import localizability_pb2, normals_pb2, poses_pb2, service_pb2, voxels_pb2
-from eigenframe.wire.values import parse, read_fields, write_fields
-
-MAX_REQUEST_BYTES = 256 << 20
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["EigenframeService"].full_name
-
-_DATATYPE_NUMBERS = {np.dtype(code): number for number, code in DATATYPES.items()}
 
 
 class Call(NamedTuple):
-    method: str
+    """An analysis, its call, its messages and its result all go by one name."""
+
+    name: str
     options: type
     result: type
     request: Any
     response: Any
 
+    @property
+    def method(self) -> str:
+        return self.name.title()
+
     def encode_request(self, cloud: Cloud, options: Any) -> bytes:
         request = self.request()
-        _write_cloud(request.cloud, cloud)
+        write_cloud(request.cloud, cloud)
         write_fields(request, options, skip=("cloud",))
-        data: bytes = request.SerializeToString()
-        _check_size(len(data))
-        return data
+        return bytes(request.SerializeToString())
 
     def decode_request(self, data: bytes) -> tuple[Cloud, Any]:
         request = parse(self.request, data)
-        if not request.HasField("cloud"):
-            raise InvalidInput("cloud is empty: the request does not set it")
-        options = self.options(**read_fields(request, skip=("cloud",)))
-        message, viewpoint = request.cloud, request.cloud.viewpoint
-        stated = (viewpoint.x, viewpoint.y, viewpoint.z) if message.HasField("viewpoint") else None
-        return Cloud.from_pointcloud2(
-            message, viewpoint=stated, keep_zeros=message.keep_zeros
-        ), options
+        return read_cloud(request), self.options(**read_fields(request, skip=("cloud",)))
 
     def encode_response(self, result: CloudResult) -> bytes:
         response = self.response()
-        _write_header(response.header, result)
-        write_fields(response, result, skip=("header",))
+        _write_result(response, result, None)
         return bytes(response.SerializeToString())
 
     def decode_response(self, data: bytes) -> Any:
-        response = self.response.FromString(data)
-        header = response.header
-        return self.result(
-            frame_id=header.frame_id,
-            stamp=header.stamp.sec * NANOSECONDS + header.stamp.nanosec,
-            sequence=header.seq,
-            **read_fields(response, skip=("header",)),
-        )
+        return self.read_result(self.response.FromString(data), None)
 
-
-def _call(options: type, result: type, messages: Any) -> Call:
-    """A call, its messages and its result all go by one name."""
-    name = result.__name__
-    return Call(
-        name,
-        options,
-        result,
-        getattr(messages, f"{name}Request"),
-        getattr(messages, f"{name}Response"),
-    )
+    def read_result(self, response: Any, bulk: Bulk | None) -> Any:
+        fields = read_fields(response, skip=("header",), bulk=bulk)
+        if response.HasField("header"):
+            fields |= header_of(response)._asdict()
+        return self.result(**fields)
 
 
 CALLS = {
-    call.options: call
-    for call in (
-        _call(AxesOptions, Axes, poses_pb2),
-        _call(SegmentsOptions, Segments, poses_pb2),
-        _call(NormalsOptions, Normals, normals_pb2),
-        _call(VoxelsOptions, Voxels, voxels_pb2),
-        _call(LocalizabilityOptions, Localizability, localizability_pb2),
+    name: Call(
+        name,
+        options,
+        getattr(results, name.title()),
+        type(getattr(stream_pb2.Analyses(), name)),
+        type(getattr(stream_pb2.Results(), name)),
     )
+    for name, options in ANALYSES.items()
 }
+CALL_FOR = {call.options: call for call in CALLS.values()}
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_REQUEST_BYTES:
-        raise InvalidInput(
-            f"this request needs {size >> 20} MiB, and one holds at most {MAX_REQUEST_BYTES >> 20} "
-            "MiB. Split the cloud, or use the embedded Client()"
-        )
+def write_analyses(message: Any, analyses: Mapping[str, Any], bulk: Bulk | None = None) -> None:
+    for name, options in analyses.items():
+        write_fields(getattr(message, name), options, skip=("cloud",), bulk=bulk)
 
 
-def _write_header(header: Any, source: Cloud | CloudResult) -> None:
-    header.frame_id, header.seq = source.frame_id, source.sequence
-    header.stamp.sec, header.stamp.nanosec = divmod(source.stamp, NANOSECONDS)
+def read_analyses(message: Any, bulk: Bulk | None = None) -> dict[str, Any]:
+    analyses = {
+        field.name: CALLS[field.name].options(**read_fields(value, skip=("cloud",), bulk=bulk))
+        for field, value in message.ListFields()
+    }
+    if not analyses:
+        raise InvalidInput(f"analyses is empty: the first message must set one of {list(CALLS)}")
+    return analyses
 
 
-def _write_cloud(message: Any, cloud: Cloud) -> None:
-    """Only the coordinates travel: the client has already picked out any field that is needed."""
-    points = cloud.points
-    _check_size(points.nbytes)
-    _write_header(message.header, cloud)
-    message.height, message.width = cloud.height, len(points) // cloud.height
-    message.point_step = 3 * points.itemsize
-    message.row_step = message.width * message.point_step
-    message.is_bigendian = not np.little_endian
-    datatype = _DATATYPE_NUMBERS[points.dtype]
-    for index, name in enumerate("xyz"):
-        message.fields.add(name=name, offset=index * points.itemsize, datatype=datatype, count=1)
-    message.data = _packed(points)
-    message.keep_zeros = bool(cloud.keep_zeros)
-    if cloud.viewpoint is not None:
-        message.viewpoint.x, message.viewpoint.y, message.viewpoint.z = cloud.viewpoint.tolist()
+def write_results(message: Any, found: Mapping[str, Any], bulk: Bulk | None = None) -> None:
+    for name, result in found.items():
+        _write_result(getattr(message, name), result, bulk)
 
 
-def _packed(points: Array) -> bytes:
-    if points.strides[1] == points.itemsize:  # NumPy copies whole points much faster than thirds.
-        return np.ascontiguousarray(points.view(f"V{3 * points.itemsize}")).tobytes()
-    return np.ascontiguousarray(points).tobytes()
+def read_results(message: Any, bulk: Bulk | None = None) -> dict[str, Any]:
+    return {f.name: CALLS[f.name].read_result(value, bulk) for f, value in message.ListFields()}
+
+
+def _write_result(response: Any, result: CloudResult, bulk: Bulk | None) -> None:
+    write_header(response.header, result)
+    write_fields(response, result, skip=("header",), bulk=bulk)

@@ -1,6 +1,6 @@
 """Matrices and models as streams of messages, cut into runs of rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -12,8 +12,8 @@ from eigenframe.contract.matrices import Block, as_rows, as_weights
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire.values import read_array, read_fields, write_array, write_fields
 
-MAX_MATRIX_BYTES = 4 << 30
-"""What a server holds of one matrix or model."""
+Reserve = Callable[[tuple[int, int], int, int], object]
+"""Told a matrix's shape, its item size and the rows so far, before they are kept. It may refuse."""
 _CHUNK_VALUES = 1 << 17
 
 
@@ -56,12 +56,13 @@ def read_fit_requests(requests: Iterator[Any]) -> tuple[Iterator[Block], int, Fi
     return blocks(), first.total_rows, FitOptions(**read_fields(first.options))
 
 
-def join_blocks(blocks: Iterable[Block], total_rows: int) -> Block:
+def join_blocks(blocks: Iterable[Block], total_rows: int, reserve: Reserve | None = None) -> Block:
     """The blocks as one, filled in as they arrive."""
     whole, all_weights, filled = None, None, 0
     for rows, weights in blocks:
+        if reserve:
+            reserve((total_rows, rows.shape[1]), rows.itemsize, filled + len(rows))
         if whole is None:
-            check_matrix_size(total_rows * rows[0].nbytes)
             whole = np.empty((total_rows, rows.shape[1]), rows.dtype)
         place, filled = slice(filled, filled + len(rows)), filled + len(rows)
         if filled > total_rows or rows.dtype != whole.dtype:
@@ -77,14 +78,6 @@ def join_blocks(blocks: Iterable[Block], total_rows: int) -> Block:
     return whole, all_weights
 
 
-def check_matrix_size(size: int) -> None:
-    if size > MAX_MATRIX_BYTES:
-        raise InvalidInput(
-            f"a server holds at most {MAX_MATRIX_BYTES >> 30} GiB of one matrix or model; this "
-            f"has {size >> 20} MiB. Give fit an iterator of row blocks, or use Client() embedded"
-        )
-
-
 def model_parts(model: Model, carrier: Any) -> Iterator[Any]:
     """Messages of the type `carrier`, each with the next part of the model."""
     for number, run in enumerate(runs(model.components)):
@@ -95,7 +88,9 @@ def model_parts(model: Model, carrier: Any) -> Iterator[Any]:
         yield message
 
 
-def read_model(messages: Iterator[Any]) -> tuple[Model, Iterator[Any]]:
+def read_model(
+    messages: Iterator[Any], reserve: Reserve | None = None
+) -> tuple[Model, Iterator[Any]]:
     """The model that a stream starts with, and the stream from the model's last message on."""
     if (last := next(messages, None)) is None:
         raise InvalidInput("model is required, in the first message")
@@ -120,7 +115,7 @@ def read_model(messages: Iterator[Any]) -> tuple[Model, Iterator[Any]]:
                 raise InvalidInput(f"model.components stops after {have} of its {count} rows")
             rows = _rows(last.model.components, "model.components")
 
-    fields["components"] = join_blocks(parts(), count)[0]
+    fields["components"] = join_blocks(parts(), count, reserve)[0]
     return Model(**fields), chain([last], messages)
 
 

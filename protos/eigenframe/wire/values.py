@@ -22,23 +22,40 @@ _DTYPES = {
 _DTYPE_NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
 
 
+class Bulk(dict[str, Array]):
+    """The data of arrays that travel apart from their message, by field name."""
+
+
 class _Codec(NamedTuple):
     write: Callable[[Any, str, Any], None]
     read: Callable[[Any], Any]
     present: Callable[[Any, Any], bool]
 
 
-def write_fields(message: Any, source: Any, *, skip: Collection[str] = ()) -> None:
+def write_fields(
+    message: Any, source: Any, *, skip: Collection[str] = (), bulk: Bulk | None = None
+) -> None:
+    message.SetInParent()
     for name, codec in _codecs(message.DESCRIPTOR).items():
-        if name not in skip and (value := getattr(source, name)) is not None:
+        if name in skip or (value := getattr(source, name)) is None:
+            continue
+        if bulk is not None and codec.write is _write_array_field:
+            bulk[name] = _describe_array(getattr(message, name), value)
+        else:
             codec.write(message, name, value)
 
 
-def read_fields(message: Any, *, skip: Collection[str] = ()) -> dict[str, Any]:
+def read_fields(
+    message: Any, *, skip: Collection[str] = (), bulk: Bulk | None = None
+) -> dict[str, Any]:
     """Keyword arguments for the dataclass. An unset field is left to the dataclass's default."""
     values = {}
     for name, codec in _codecs(message.DESCRIPTOR).items():
-        if name not in skip and codec.present(message, name):
+        if name in skip or not codec.present(message, name):
+            continue
+        if bulk and name in bulk and codec.write is _write_array_field:
+            values[name] = read_array(getattr(message, name), name, bulk[name])
+        else:
             values[name] = codec.read(getattr(message, name))
     return values
 
@@ -65,10 +82,8 @@ def _codec(field: Any) -> _Codec:
         return _Codec(setattr, lambda value: value, has_field if field.has_presence else hasattr)
     if field.message_type is types_pb2.Array.DESCRIPTOR:
         return _Codec(
-            lambda message, name, array: write_array(getattr(message, name), array),
-            lambda array: read_array(
-                array, field.name
-            ).copy(),  # Writable, as embedded results are.
+            _write_array_field,
+            lambda array: read_array(array, field.name).copy(),  # Writable, as embedded ones are.
             has_field,
         )
     entries = [entry.name for entry in field.message_type.fields]
@@ -108,18 +123,36 @@ def _enum_codec(field: Any) -> _Codec:
 
 
 def write_array(message: Any, array: Array) -> None:
+    message.data = packed(_describe_array(message, array))
+
+
+def _write_array_field(message: Any, name: str, array: Array) -> None:
+    write_array(getattr(message, name), array)
+
+
+def _describe_array(message: Any, array: Array) -> Array:
+    """Sets all but the data, and returns the array in the wire's byte order."""
     message.dtype = _DTYPE_NUMBERS[array.dtype]
     message.shape.extend(array.shape)
-    message.data = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).tobytes()
+    return array.astype(array.dtype.newbyteorder("<"), copy=False)
 
 
-def read_array(message: Any, name: str) -> Array:
-    """A read-only view of the message's bytes."""
-    dtype, shape, data = _DTYPES.get(message.dtype), tuple(message.shape), message.data
+def packed(array: Array) -> bytes:
+    if not array.flags.c_contiguous and array.ndim == 2 and array.strides[1] == array.itemsize:
+        array = array.view(f"V{array[0].nbytes}")  # NumPy copies whole rows much faster.
+    return np.ascontiguousarray(array).tobytes()
+
+
+def read_array(message: Any, name: str, data: Any = None) -> Array:
+    """A view of `data`, or of the message's own read-only bytes."""
+    dtype, shape = _DTYPES.get(message.dtype), tuple(message.shape)
+    data = message.data if data is None else data
     if dtype is None:
         raise InvalidInput(f"{name}.dtype is {message.dtype}; it must be a Dtype other than 0")
     if len(shape) > 4 or max(shape, default=0) >> 40 or prod(shape) * dtype.itemsize != len(data):
         raise InvalidInput(
             f"{name} has {len(data)} bytes, which is not shape {shape[:5]} of {dtype}"
         )
+    if prod(filter(None, shape)) >> 50:
+        raise InvalidInput(f"{name} is empty, with the impossible shape {shape}")
     return np.frombuffer(data, dtype.newbyteorder("<")).reshape(shape).astype(dtype, copy=False)

@@ -1,0 +1,68 @@
+"""A cloud as its message, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, InvalidInput
+from eigenframe.contract.cloud import NANOSECONDS, header_of
+from eigenframe.contract.pointcloud2 import DATATYPES
+from eigenframe.wire.values import Bulk, packed
+
+_DATATYPE_NUMBERS = {np.dtype(code): number for number, code in DATATYPES.items()}
+_LAYOUT = ("height", "width", "is_bigendian", "point_step", "row_step")
+
+
+def write_header(header: Any, source: Any) -> None:
+    frame_id, stamp, sequence = header_of(source)
+    if frame_id or stamp or sequence:
+        header.frame_id, header.seq = frame_id, sequence
+        header.stamp.sec, header.stamp.nanosec = divmod(stamp, NANOSECONDS)
+
+
+def write_cloud(
+    message: Any, cloud: Cloud, fields: Mapping[str, Array] = {}, bulk: Bulk | None = None
+) -> None:
+    """Only the coordinates travel, and any `fields` that an analysis needs."""
+    write_header(message.header, cloud)
+    rows, kind, offset = cloud.points, cloud.points.dtype, 0
+    columns = {"x": kind, "y": kind, "z": kind} | {name: v.dtype for name, v in fields.items()}
+    for name, kind in columns.items():
+        message.fields.add(name=name, offset=offset, datatype=_DATATYPE_NUMBERS[kind], count=1)
+        offset += kind.itemsize
+    if fields:
+        rows = np.rec.fromarrays([*rows.T, *fields.values()])
+    message.height, message.width = cloud.height, len(rows) // cloud.height
+    message.point_step, message.row_step = offset, offset * message.width % 2**32
+    message.is_bigendian = not np.little_endian
+    if bulk is None:
+        message.data = packed(rows)
+    else:
+        bulk["cloud"] = rows
+    message.keep_zeros = bool(cloud.keep_zeros)
+    if cloud.viewpoint is not None:
+        message.viewpoint.x, message.viewpoint.y, message.viewpoint.z = cloud.viewpoint.tolist()
+
+
+def forward(message: Any, source: Any) -> None:
+    """Copy a PointCloud2 field for field, without decoding its buffer."""
+    try:
+        write_header(message.header, source)
+        for name in _LAYOUT:
+            setattr(message, name, type(getattr(message, name))(getattr(source, name)))
+        for f in source.fields:
+            message.fields.add(name=f.name, offset=f.offset, datatype=f.datatype, count=f.count)
+        message.data = bytes(source.data)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InvalidInput(f"this is not a valid PointCloud2: {error}") from None
+
+
+def read_cloud(request: Any, data: Array | None = None) -> Cloud:
+    """The cloud of a request. `data` stands for the message's own."""
+    if not request.HasField("cloud"):
+        raise InvalidInput("cloud is empty: the request does not set it")
+    message, stated = request.cloud, None
+    if message.HasField("viewpoint"):
+        stated = message.viewpoint.x, message.viewpoint.y, message.viewpoint.z
+    return Cloud.from_pointcloud2(message, data, viewpoint=stated, keep_zeros=message.keep_zeros)
