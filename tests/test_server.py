@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from eigenframe.client import Client, DeadlineExceeded, InvalidInput, Status, Unavailable
-from eigenframe.server import Server
+from eigenframe.server.lifecycle import Server
+from eigenframe.server.settings import Settings
 from eigenframe.v1 import (
     cloud_pb2,
     localizability_pb2,
@@ -124,7 +125,7 @@ def test_reflection_lists_the_services(channel):
 
 
 def test_health_waits_for_the_kernels():
-    server = Server("127.0.0.1:0")
+    server = Server(Settings(listen="127.0.0.1:0"))
     with connect(server.address) as channel:
         check, states = health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckResponse
         assert check(health_pb2.HealthCheckRequest()).status == states.NOT_SERVING
@@ -199,7 +200,6 @@ def test_fit_project_and_reconstruct_by_raw_stub(stub, rng):
         ("Fit", [{"rows": array(np.eye(2))}, {"rows": array(np.eye(3))}], "3 wide"),
         ("Fit", [{"rows": array(np.eye(2)), "total_rows": 3}], "only 2 rows came"),
         ("Fit", [{"rows": array(np.eye(2)), "total_rows": 1}], "1 in all"),
-        ("Fit", [{"rows": array(np.eye(2)), "total_rows": 2**60}], "at most 4 GiB"),
         ("Project", [{"rows": array(np.eye(2))}], "model.mean is required"),
         ("Reconstruct", [], "model is required"),
     ],

@@ -1,24 +1,19 @@
 """The one door to the analyses of a cloud, for the server and the embedded client alike."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
-
-import numpy as np
 
 from eigenframe.contract import (
     AxesOptions,
     Cloud,
     CloudResult,
-    FitOptions,
     LocalizabilityOptions,
     NormalsOptions,
     SegmentsOptions,
     VoxelsOptions,
 )
-from eigenframe.contract.options import BOXES, OUTPUTS, VOXEL_OUTPUTS
 from eigenframe.core.localizability import localizability
-from eigenframe.core.matrices import fit
 from eigenframe.core.normals import normals
 from eigenframe.core.poses import axes, segments
 from eigenframe.core.voxels import voxels
@@ -41,17 +36,5 @@ def analyse(cloud: Cloud, options: Any) -> Any:
     return result
 
 
-def warm_up() -> None:
-    """Load or compile every kernel, so that no later call waits for one."""
-    # A steep sheet, which takes every test that orient="auto" has.
-    sheet = np.random.default_rng(0).random((256, 2)) @ [[1, 0, 1], [0, 1, 0]]
-    for precision in (np.float32, np.float64):
-        cloud = Cloud(sheet.astype(precision))
-        for options in (
-            NormalsOptions(outputs=OUTPUTS),
-            *(AxesOptions(box=box, reference=np.eye(3)) for box in BOXES),
-            SegmentsOptions(labels=np.zeros(len(sheet))),
-            VoxelsOptions(outputs=VOXEL_OUTPUTS),
-        ):
-            analyse(cloud, options)
-        fit(cloud.points, None, FitOptions(center=False))
+def analyse_each(cloud: Cloud, analyses: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: analyse(cloud, options) for name, options in analyses.items()}

@@ -1,17 +1,13 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import hashlib
 import logging
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core import event
+
+from eigenframe.core.kernel_cache import KernelCache, writable_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,17 +15,14 @@ _log = logging.getLogger(__name__)
 # Few kernels allocate, so reference counting is off: it would put atomics in the hot loops.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+before_compiling: list[Callable[[], None]] = []
+"""Each is called once, when a kernel is next found not to be in the cache."""
+
 
 def kernel(function: Function, signature: Any = None, *, allocates: bool = False) -> Function:
     """Compile an entry point on first use. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(**{**_OPTIONS, "_nrt": allocates})(function)
-    if folder := cache_folder():
-        # Numba reads this global when caching is enabled, and never again.
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = previous
+    dispatcher._cache = KernelCache(function, allocates)
     if signature is not None:
         dispatcher.compile(signature)
         dispatcher.disable_compile()
@@ -53,46 +46,25 @@ def routine(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-@cache
-def cache_folder() -> Path | None:
-    """A writable folder named after all kernel sources, or None.
-
-    Numba's own check covers one file only, and would serve stale code when a callee changes.
-    """
-    core = Path(__file__).parent
-    digest = hashlib.sha256()
-    for source in sorted(core.rglob("*.py")):
-        digest.update(source.read_bytes())
-    root = Path(os.environ.get("EIGENFRAME_CACHE_DIR") or platformdirs.user_cache_dir("eigenframe"))
-    folder = root / digest.hexdigest()[:16]
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return folder
+def _explain_the_wait() -> None:
+    folder = writable_folder()
+    _log.warning(
+        "Compiling kernels for this CPU, which can take half a minute. %s",
+        f"This happens once: they are kept in {folder.parent}."
+        if folder
+        else "Set EIGENFRAME_CACHE_DIR to a writable folder to keep them.",
+    )
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, the first time in a process that a kernel is not in the cache."""
-
-    given = False
-
+class _Listener(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if self.given or not module.startswith("eigenframe."):
-            return
-        self.given = True
-        folder = cache_folder()
-        _log.warning(
-            "Compiling kernels for this CPU, which can take a minute. %s",
-            f"This happens once: they are kept in {folder.parent}."
-            if folder
-            else "Set EIGENFRAME_CACHE_DIR to a writable folder to keep them.",
-        )
+        if (compilation.data["dispatcher"].py_func.__module__ or "").startswith("eigenframe."):
+            while before_compiling:
+                before_compiling.pop()()
 
     def on_end(self, compilation: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+before_compiling.append(_explain_the_wait)
+event.register("numba:compile", _Listener())

@@ -13,7 +13,7 @@ from eigenframe.core.normals.consistent import orient_rows
 from eigenframe.core.normals.fits import status_of
 from eigenframe.core.normals.orientation import choose_orientation, face_rows
 from eigenframe.core.points import Points, gather, point_at, usable_points
-from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.pool import in_turn, parallel_map, spans
 from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import Vector, minus, plus, row, scaled, set_row
@@ -23,6 +23,7 @@ from eigenframe.core.solver.moments import PACKED_SIZE, Moments, add_outer, pack
 NDT_POINTS = 6
 NDT_FLOOR = 0.01
 _SCENE_POINTS = 4096
+_STEP = 1 << 18
 _MIXERS = tuple(map(np.uint64, (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9)))
 
 
@@ -40,8 +41,13 @@ def voxels(cloud: Cloud, options: VoxelsOptions) -> Voxels:
         packed = _mean_gicp_covariances(cloud, points, voxel_of, len(packed))
     values, vectors = decompose_packed(packed, points.rounding)
     if "covariances" in options.outputs:
-        result.covariances = np.empty((len(packed), 3, 3))
-        _covariances(packed, values, vectors, options.form == "ndt", result.covariances)
+        result.covariances = out = np.empty((len(packed), 3, 3))
+        parallel_map(
+            lambda at: _covariances(
+                packed[at], values[at], vectors[at], options.form == "ndt", out[at]
+            ),
+            [slice(*span) for span in spans(len(packed), CHUNK_POINTS)],
+        )
     if "normals" in options.outputs:
         result.normals, result.status = (
             np.empty((len(packed), 3), np.float32),
@@ -65,13 +71,11 @@ def _moments(points: Points, size: float, *, with_scatter: bool) -> tuple[Array,
             lambda span: _cells(points.coordinates, *span, size, cells),
             spans(points.used, 4 * CHUNK_POINTS),
         )
-    packed = np.zeros(
-        (
-            _number(cells.view(np.uint64), slots, voxel_of, firsts),
-            PACKED_SIZE if with_scatter else 4,
-        )
-    )
-    _accumulate(points.coordinates, voxel_of, firsts, packed)
+    count = np.zeros(1, np.int64)
+    in_turn(_number, points.used, _STEP, cells.view(np.uint64), slots, voxel_of, firsts, count)
+    packed = np.zeros((count[0], PACKED_SIZE if with_scatter else 4))
+    in_turn(_accumulate, points.used, _STEP, points.coordinates, voxel_of, firsts, packed)
+    in_turn(_move_to_means, len(packed), _STEP, points.coordinates, firsts, packed)
     return voxel_of, packed
 
 
@@ -84,12 +88,20 @@ def _cells(coordinates: Array, start: int, stop: int, size: float, cells: Array)
 
 
 @kernel
-def _number(cells: Array, slots: Array, voxel_of: Array, firsts: Array) -> int:
+def _number(
+    start: int,
+    stop: int,
+    cells: Array,
+    slots: Array,
+    voxel_of: Array,
+    firsts: Array,
+    counted: Array,
+) -> None:
     """Numbers the voxels by an open hash table, whose slots hold a voxel's number plus 1."""
-    count, voxel, mask = 0, 0, len(slots) - 1
-    for index in range(len(voxel_of)):
+    count, voxel, mask = counted[0], 0, len(slots) - 1
+    for index in range(start, stop):
         cell = _cell(cells, index)
-        if index == 0 or cell != _cell(cells, index - 1):
+        if index == start or cell != _cell(cells, index - 1):
             mixed = np.uint64(0)
             for axis in range(3):
                 mixed = (mixed ^ cell[axis] ^ cell[axis] >> np.uint64(32)) * _MIXERS[axis]
@@ -103,7 +115,7 @@ def _number(cells: Array, slots: Array, voxel_of: Array, firsts: Array) -> int:
                 poke(firsts, voxel, index)
                 poke(slots, slot, count)
         poke(voxel_of, index, voxel)
-    return count
+    counted[0] = count
 
 
 @inline
@@ -112,15 +124,22 @@ def _cell(cells: Array, index: int) -> Vector:
 
 
 @kernel
-def _accumulate(coordinates: Array, voxel_of: Array, firsts: Array, packed: Array) -> None:
-    """Sums about each voxel's first point, which are then moved to its mean."""
-    for index, voxel in enumerate(voxel_of):
+def _accumulate(
+    start: int, stop: int, coordinates: Array, voxel_of: Array, firsts: Array, packed: Array
+) -> None:
+    """Sums about each voxel's first point."""
+    for index in range(start, stop):
+        voxel = peek(voxel_of, index)
         offset = minus(point_at(coordinates, index), point_at(coordinates, peek(firsts, voxel)))
         sums = packed[voxel]
         sums[0] += 1
         sums[1], sums[2], sums[3] = plus((sums[1], sums[2], sums[3]), offset)
         _add_outer(sums, offset, offset)
-    for voxel in range(len(packed)):
+
+
+@kernel
+def _move_to_means(start: int, stop: int, coordinates: Array, firsts: Array, packed: Array) -> None:
+    for voxel in range(start, stop):
         sums = packed[voxel]
         first = sums[1], sums[2], sums[3]
         shift = scaled(first, 1 / sums[0])

@@ -4,105 +4,123 @@ import ctypes
 import logging
 import platform
 import signal
-import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
-import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from eigenframe.contract import needs_extra
+from eigenframe.server.settings import Settings
 
-from eigenframe.contract import InvalidInput
-from eigenframe.core.analyses import warm_up
-from eigenframe.core.pool import thread_count
-from eigenframe.server.servicer import service_handler
-from eigenframe.wire.calls import MAX_REQUEST_BYTES, SERVICE_NAME
+with needs_extra("server", "Running a server"):
+    import grpc
+    from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+    from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+
+    from eigenframe.core.pool import thread_count
+    from eigenframe.core.warm_up import warm_up
+    from eigenframe.server import listening
+    from eigenframe.server.admission import Admission
+    from eigenframe.server.limits import MIB, Limits
+    from eigenframe.server.metrics import Metrics
+    from eigenframe.server.servicer import Servicer, on_pool
+    from eigenframe.wire.calls import SERVICE_NAME
 
 _log = logging.getLogger(__name__)
-_GRACE_SECONDS = 10.0
-_SPARE_HANDLERS = 16
+_HEALTH_THREADS = 32
+_FLUSH_SECONDS = 0.5
 _OPTIONS = (
-    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     ("grpc.max_send_message_length", -1),
     ("grpc.so_reuseport", 0),  # Or a second server would silently share the port.
+    ("grpc.keepalive_time_ms", 30_000),  # Finds clients that have vanished.
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    ("grpc.keepalive_permit_without_calls", 1),
 )
 
 
 class Server:
     """Listens once it is made, and reports SERVING once it is entered and its kernels are warm."""
 
-    def __init__(self, listen: str) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._grace, self._held = settings.grace_seconds, ExitStack()
+        self._admission = Admission(Limits(settings), thread_count())
+        metrics = Metrics(self._admission)
+        self._server = grpc.server(
+            ThreadPoolExecutor(_HEALTH_THREADS, "eigenframe-health"),
+            [Servicer(self._admission, metrics).handler()],
+            options=(
+                *_OPTIONS,
+                ("grpc.max_receive_message_length", settings.max_message_mib * MIB),
+            ),
+        )
         self._health = health.HealthServicer()
         self._report(health_pb2.HealthCheckResponse.NOT_SERVING)
-        handlers = ThreadPoolExecutor(thread_count() + _SPARE_HANDLERS, "eigenframe-call")
-        self._server = grpc.server(handlers, [service_handler()], options=_OPTIONS)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = (SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME)
-        reflection.enable_server_reflection(names, self._server)
-        self.address = self._bind(listen)
-        """Where clients connect, with the chosen port if `listen` asked for port 0."""
+        self._add_reflection()
+        with ExitStack() as held:
+            self.address = listening.listen(self._server, settings, held)
+            self.metrics_address = settings.metrics and listening.serve_metrics(
+                settings.metrics, settings, metrics.registry, held
+            )
+            self._held = held.pop_all()
         self._server.start()
 
     def __enter__(self) -> "Server":
         try:
             warm_up()
         except BaseException:
-            self._server.stop(0)
+            self._stop(0)
             raise
+        self._admission.start()
         self._report(health_pb2.HealthCheckResponse.SERVING)
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Health keeps answering NOT_SERVING until the last call has finished."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(_GRACE_SECONDS).wait()
+        self._admission.drain(self._grace)
+        self._stop(_FLUSH_SECONDS)
+
+    def _stop(self, seconds: float) -> None:
+        with self._held:
+            self._server.stop(seconds).wait()
 
     def _report(self, status: Any) -> None:
         for service in ("", SERVICE_NAME):
             self._health.set(service, status)
 
-    def _bind(self, listen: str) -> str:
-        host, _, port = listen.rpartition(":")
-        is_socket = listen.startswith("unix:")
-        if not is_socket and not (host and port.isdecimal() and int(port) < 65536):
-            raise InvalidInput(f"the address must be HOST:PORT or unix:PATH, got {listen!r}")
-        if is_socket and _is_answered(listen.removeprefix("unix:")):
-            raise InvalidInput(f"cannot listen on {listen}: another server is using it")
-        try:
-            bound = self._server.add_insecure_port(listen)
-        except RuntimeError:
-            raise InvalidInput(
-                f"cannot listen on {listen}: it is in use, or not available on this machine"
-            ) from None
-        return listen if is_socket else f"{host}:{bound}"
+    def _add_reflection(self) -> None:
+        """Its streams stay open as long as a caller likes, so they get threads of their own."""
+        names = (SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME)
+        servicer, pool = reflection.ReflectionServicer(names), ThreadPoolExecutor(16)
+        servicer.ServerReflectionInfo = on_pool(pool, servicer.ServerReflectionInfo)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(servicer, self._server)
 
 
-def serve(listen: str) -> None:
+def serve(settings: Settings) -> None:
     """Run a server as this process's whole job, until SIGTERM or SIGINT."""
-    _keep_freed_memory()
+    _tune_process()
     stopping = threading.Event()
-    with Server(listen) as server:
+    with Server(settings) as server:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stopping.set())
-        _log.info("SERVING on %s with %d threads", server.address, thread_count())
-        while not stopping.wait(0.5):  # A signal may land on another thread and not wake this one.
+        fields = {"address": server.address, "metrics": server.metrics_address}
+        message = f"SERVING on {server.address} with {thread_count()} threads"
+        _log.info(message, extra={"fields": fields})
+        while not stopping.wait(0.05):  # A signal may land on another thread and not wake this one.
             pass
+        _log.info("NOT_SERVING: finishing the calls in flight")
+    _log.info("stopped")
 
 
-def _is_answered(path: str) -> bool:
-    """gRPC would silently take a unix socket from the server that has it."""
-    with socket.socket(socket.AF_UNIX) as probe:
-        try:
-            probe.connect(path)
-        except OSError:
-            return False
-    return True
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from unmapping scan-sized buffers, which every call would fault in again."""
+def _tune_process() -> None:
+    sys.setswitchinterval(0.001)  # A small call needs the interpreter a dozen times.
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
+        # Keep scan-sized buffers mapped, or every call faults them in again; and keep them in one
+        # arena, or each of hundreds of threads hoards its own.
+        trim_threshold, mmap_threshold, arenas = -1, -3, -8
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 32 << 20)
         libc.mallopt(trim_threshold, 128 << 20)
+        libc.mallopt(arenas, 1)

@@ -3,42 +3,70 @@
 from collections.abc import Iterator
 from typing import Any
 
+from eigenframe.contract import FitOptions, Model
+from eigenframe.contract.matrices import Block
 from eigenframe.core import matrices as core
+from eigenframe.server.admission import Ticket
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire import matrices as wire
 from eigenframe.wire.values import read_fields, write_array, write_fields
 
 
-def fit(requests: Iterator[Any]) -> Iterator[Any]:
+def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
     blocks, total_rows, options = wire.read_fit_requests(requests)
+
+    def reserve(shape: tuple[int, int], itemsize: int, arrived: int) -> None:
+        ticket.limits.fit_cost(shape, itemsize, options, streamed=False)
+        ticket.hold(arrived * shape[1] * itemsize)
+
     if total_rows:
-        model = core.fit(*wire.join_blocks(blocks, total_rows), options)
+        rows, weights = wire.join_blocks(blocks, total_rows, reserve)
+        ticket.work(ticket.limits.fit_cost(rows.shape, rows.itemsize, options, streamed=False))
+        model = core.fit(rows, weights, options)
     else:
-        model = core.fit_blocks(blocks, options)
+        model = core.fit_blocks(_in_turns(blocks, options, ticket), options)
     yield from wire.model_parts(model, matrices_pb2.FitResponse)
 
 
-def project(requests: Iterator[Any]) -> Iterator[Any]:
-    (model, requests), done = wire.read_model(requests), 0
+def project(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
+    (model, requests), done = _read_model(requests, ticket), 0
     for request, rows in wire.rows_in(requests, "rows"):
         missing = read_fields(request, skip=("model", "rows")).get("missing", "error")
+        cost = ticket.limits.product_cost(len(rows), model.components.shape)
+        ticket.work(cost, patient=done > 0)
         response = matrices_pb2.ProjectResponse()
         write_fields(response, core.project(model, rows, missing, done))
         done += len(rows)
         yield response
 
 
-def reconstruct(requests: Iterator[Any]) -> Iterator[Any]:
-    model, requests = wire.read_model(requests)
+def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
+    (model, requests), begun = _read_model(requests, ticket), False
     for _, scores in wire.rows_in(requests, "scores"):
         for run in wire.runs(scores, len(model.mean)):  # A few scores can make many wide rows.
-            response = matrices_pb2.ReconstructResponse()
+            cost = ticket.limits.product_cost(len(scores[run]), model.components.shape)
+            ticket.work(cost, patient=begun)
+            response, begun = matrices_pb2.ReconstructResponse(), True
             write_array(response.rows, core.reconstruct(model, scores[run]))
             yield response
 
 
-HANDLERS = {
-    "Fit": (fit, matrices_pb2.FitRequest),
-    "Project": (project, matrices_pb2.ProjectRequest),
-    "Reconstruct": (reconstruct, matrices_pb2.ReconstructRequest),
-}
+def _in_turns(blocks: Iterator[Block], options: FitOptions, ticket: Ticket) -> Iterator[Block]:
+    """Takes a turn for each block, and one for the decomposition after the last."""
+    seen, cost = 0, None
+    for rows, weights in blocks:
+        seen += len(rows)
+        cost = ticket.limits.fit_cost((seen, rows.shape[1]), 8, options, streamed=True)
+        merging = ticket.limits.product_cost(len(rows), (min(seen, rows.shape[1]), rows.shape[1]))
+        ticket.work(cost._replace(seconds=merging.seconds), patient=seen > len(rows))
+        yield rows, weights
+    if cost:
+        ticket.work(cost, patient=True)
+
+
+def _read_model(requests: Iterator[Any], ticket: Ticket) -> tuple[Model, Iterator[Any]]:
+    def reserve(shape: tuple[int, int], _: int, arrived: int) -> None:
+        ticket.limits.product_cost(0, shape)
+        ticket.hold(8 * arrived * shape[1])
+
+    return wire.read_model(requests, reserve)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenframe.contract import Array, InvalidInput
+from eigenframe.contract import Array, TooLarge
 from eigenframe.contract.options import MAX_K
 from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.candidates import FAR
@@ -43,6 +43,8 @@ class Fit(NamedTuple):
     settled: int
     """The lanes, as bits, for which the rest holds."""
     candidates: int
+    limit: Lanes
+    """The squared distance to the kth neighbour, or the squared radius if that is less."""
     size: Lanes
     scatter: Symmetric
     values: Vector
@@ -54,7 +56,7 @@ def neighbourhood(points: Points, k: int | None, radius: float | None) -> Neighb
     if k is None or k >= max(points.used, _ALWAYS_RANKED):
         k = 0
     if k > MAX_K:
-        raise InvalidInput(f"k is {k}; the limit is {MAX_K}. Use radius alone, or thin the cloud")
+        raise TooLarge(f"k is {k}; the limit is {MAX_K}. Use radius alone, or thin the cloud")
     limit = float(FAR) if radius is None else min(float(radius), float(FAR)) ** 2 * (1 + 2.0**-21)
     limit = min(max(limit, 1 / float(FAR)), float(FAR))
     return Neighbourhood(int(k), limit, points.rounding, points.coordinates.itemsize > 4)
@@ -105,7 +107,7 @@ def fit_packet(
     settled = lever <= _LEVER * where(few, convert(limit, np.float64), spread)
     if not precise:
         settled &= few | (values[1] >= _THIN * squares) & (values[0] >= _OFF_CENTRE * squares)
-    return Fit(pending & bits(settled), candidates, count, scatter, values, axes)
+    return Fit(pending & bits(settled), candidates, limit, count, scatter, values, axes)
 
 
 @inline

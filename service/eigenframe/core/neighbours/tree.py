@@ -21,6 +21,8 @@ from eigenframe.core.solver.moments import PACKED_SIZE, pack_moments
 MAX_LEVELS = 8
 _SMALLEST_SHARED_RUN = 8192
 """Points below which handing a run to another thread costs more than it saves."""
+_LONGEST_RUN = 1 << 18
+"""The most points that are sorted with no chance to cancel."""
 
 
 class Tree(NamedTuple):
@@ -44,25 +46,11 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
     boxes = aligned_empty((first_groups[-1] + 1, 6, LANES), points.coordinates.dtype)
     boxes[:, :3], boxes[:, 3:] = np.inf, -np.inf
 
-    def divide(run: tuple[int, int], whole: bool) -> list[tuple[int, int]]:
-        start, stop = run
-        middle = _middle(start, stop)
-        room = max(stop - middle, min(middle - start, (stop - start) // 2)) + 2 * LANES
-        spare, spare_rows = np.empty((3, room), boxes.dtype), np.empty(room, np.int32)
-        pending = np.empty(64, np.int64)
-        _divide(
-            points.coordinates, points.rows, boxes, start, stop, whole, spare, spare_rows, pending
-        )
-        return [(start, middle), (middle, stop)]
-
     # Split on the way down until every thread has a few runs. The order is the same either way.
     share = max(points.padded // thread_count() * 5 // 8, _SMALLEST_SHARED_RUN)
-    runs = [(0, points.padded)]
-    while long := [run for run in runs if run[1] - run[0] > share and thread_count() > 1]:
-        halves = parallel_map(lambda run: divide(run, whole=False), long)
-        runs = [run for run in runs if run not in long] + [half for pair in halves for half in pair]
+    runs = split_into_runs(points, min(share, _LONGEST_RUN) if thread_count() > 1 else _LONGEST_RUN)
     runs.sort(key=lambda run: run[0] - run[1])
-    parallel_map(lambda run: divide(run, whole=True), runs)
+    parallel_map(lambda run: divide_run(points, run, LANES, boxes), runs)
 
     upper_groups = len(boxes) - first_groups[1] if with_moments and len(first_groups) > 1 else 0
     moments = np.empty((upper_groups * LANES, PACKED_SIZE))
@@ -71,6 +59,28 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
     )
     _finish_upper_levels(tree)
     return tree
+
+
+def split_into_runs(points: Points, longest: int) -> list[tuple[int, int]]:
+    """The top of the k-d order: runs of at most `longest` points, in no particular sequence."""
+    runs, no_boxes = [(0, points.padded)], np.empty((0, 6, LANES), points.coordinates.dtype)
+
+    def halve(run: tuple[int, int]) -> list[tuple[int, int]]:
+        divide_run(points, run, run[1] - run[0] - 1, no_boxes)
+        return [(run[0], _middle(*run)), (_middle(*run), run[1])]
+
+    while long := [run for run in runs if run[1] - run[0] > longest]:
+        runs = [run for run in runs if run[1] - run[0] <= longest]
+        runs += [half for pair in parallel_map(halve, long) for half in pair]
+    return runs
+
+
+def divide_run(points: Points, run: tuple[int, int], longest: int, boxes: Array) -> None:
+    """Split the run until no piece is over `longest`. Leaves are bounded, if there are `boxes`."""
+    room = (run[1] - run[0]) // 2 + 2 * LANES
+    spare, spare_rows = np.empty((3, room), boxes.dtype), np.empty(room, np.int32)
+    pending = np.empty(64, np.int64)
+    _divide(points.coordinates, points.rows, boxes, *run, longest, spare, spare_rows, pending)
 
 
 @kernel
@@ -90,24 +100,21 @@ def _divide(
     boxes: Array,
     start: int,
     stop: int,
-    whole: bool,
+    longest: int,
     spare: Array,
     spare_rows: Array,
     pending: Array,
 ) -> None:
-    """Split start..stop once or, if `whole`, down to its leaves, and bound those."""
     depth = 0
     while True:
-        if stop - start > LANES:
+        if stop - start > longest:
             middle = _middle(start, stop)
             split_run(coordinates, rows, start, middle, stop, spare, spare_rows)
-            if not whole:
-                return
             pending[depth], stop = stop, middle
             depth += 1
             continue
         group, slot = divmod(start // LANES, LANES)
-        for axis in range(3):
+        for axis in range(3 if len(boxes) else 0):
             low, high = value_range(coordinates[axis], start, stop)
             poke(boxes, (group, axis, slot), low)
             poke(boxes, (group, axis + 3, slot), high)

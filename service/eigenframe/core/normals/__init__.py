@@ -29,6 +29,20 @@ from eigenframe.core.simd.vectors import Vector
 
 
 def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
+    return _fitted(cloud, options, partial(find_sensor, cloud, options), set())[0]
+
+
+def normals_and_reach(
+    cloud: Cloud, options: NormalsOptions, sensor: Vector | None
+) -> tuple[Normals, Array]:
+    """For part of a larger cloud. Also gives the squared distance that each search needed."""
+    result, fits = _fitted(cloud, options, lambda _: sensor, {"reach"})
+    return result, fits.reach
+
+
+def _fitted(
+    cloud: Cloud, options: NormalsOptions, sensor: Callable[[Tree], Vector | None], more: set[str]
+) -> tuple[Normals, Fits]:
     adaptive = options.k is None and options.radius is None and options.queries is None
     k = DEFAULT_K if options.k is None and options.radius is None else options.k
     support, asked_at = _support_and_queries(cloud, options.queries)
@@ -42,16 +56,12 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
     lists = rule == "consistent" and queries is points and options.radius is None
     listed = GRAPH_NEIGHBOURS if lists and wanted.k >= GRAPH_NEIGHBOURS else 0
     outputs = set(options.outputs) - ({"uncertainty"} if adaptive else set())
-    needed = outputs | features.needs(outputs) | ({"eigenvalues"} if adaptive else set())
+    needed = more | outputs | features.needs(outputs) | ({"eigenvalues"} if adaptive else set())
     search = partial(fit_all, tree, queries, len(asked_at), wanted, facing, needed, listed)
     uncertainty = np.full(
         len(cloud) * (adaptive and "uncertainty" in options.outputs), np.nan, np.float32
     )
-    fits = (
-        _adapted(search, tree, _sensor(cloud, options, tree), facing, uncertainty)
-        if adaptive
-        else search()
-    )
+    fits = _adapted(search, tree, sensor(tree), facing, uncertainty) if adaptive else search()
     if rule == "consistent":
         graph = fits.neighbours if listed else neighbour_graph(query_tree, queries, len(asked_at))
         orient_consistently(queries, graph, fits.normals, facing)
@@ -64,7 +74,7 @@ def normals(cloud: Cloud, options: NormalsOptions) -> Normals:
         orient=rule,
         viewpoint=viewpoint,
         **{name: found[name] for name in ("normals", "status", *options.outputs)},
-    )
+    ), fits
 
 
 def _support_and_queries(cloud: Cloud, queries: Array | None) -> tuple[Cloud, Cloud]:
@@ -84,7 +94,7 @@ def _ordered_queries(queries: Cloud) -> tuple[Points, Tree]:
     return points, build_tree(points, with_moments=False)
 
 
-def _sensor(cloud: Cloud, options: NormalsOptions, tree: Tree) -> Vector | None:
+def find_sensor(cloud: Cloud, options: NormalsOptions, tree: Tree) -> Vector | None:
     """A viewpoint may be given only to choose a side, so the points must bear it out."""
     stated = [
         as_vector(point) for point in (cloud.viewpoint, options.viewpoint) if point is not None

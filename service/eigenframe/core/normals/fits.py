@@ -1,6 +1,7 @@
 """Running the search over all queries, and writing out what was asked of each neighbourhood."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from eigenframe.core.neighbours.selection import kth_distance
 from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.normals.orientation import Facing, face
 from eigenframe.core.points import Points, load_points
-from eigenframe.core.pool import parallel_map, spans, thread_count
+from eigenframe.core.pool import in_steps, parallel_map, spans, thread_count
 from eigenframe.core.simd.across import bits, lane_numbers, lowest_bit
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, where
 from eigenframe.core.simd.memory import load, peek, poke, store
@@ -24,6 +25,7 @@ from eigenframe.core.solver.closed_form import largest_entry_positive
 LINE_LIKE_RATIO = 0.05
 """A fit is line-like when its second eigenvalue is under this share of its first."""
 
+_CHEAP_K = 64
 _PIECE_POINTS = (1024, 32768)
 """The least work that is worth a hand-off, and the most that a thread takes at once."""
 
@@ -40,6 +42,8 @@ class Fits(NamedTuple):
     neighbour_count: Array
     shift: Array
     """From the query to its neighbourhood's mean."""
+    reach: Array
+    """Squared: no point further away than this can change the fit."""
     neighbours: Array
     """The nearest few, or -1. Both the rows and the values are places in the tree's order."""
 
@@ -53,6 +57,7 @@ _LAYOUT: dict[str, tuple[tuple[int, ...], type, Any]] = {
     "covariances": ((3, 3), np.float32, np.nan),
     "neighbour_count": ((), np.int32, 0),
     "shift": ((3,), np.float32, np.nan),
+    "reach": ((), np.float32, np.nan),
 }
 
 
@@ -77,20 +82,10 @@ def fit_all(
     def fit(span: tuple[int, int]) -> None:
         staging, found = np.empty(9 * LANES, np.float32), np.empty(listed + LANES, np.int32)
         space = workspace(wanted.k)
-        _fit_span(
-            tree,
-            queries.coordinates,
-            queries.rows,
-            *span,
-            wanted,
-            facing,
-            space,
-            fits,
-            staging,
-            found,
-        )
+        _fit_span(tree, *queries[:2], *span, wanted, facing, space, fits, staging, found)
 
-    parallel_map(fit, leaf_spans(queries.used))
+    is_cheap = 0 < wanted.k <= _CHEAP_K and queries.coordinates is tree.coordinates
+    parallel_map(fit if is_cheap else partial(in_steps, fit, LANES), leaf_spans(queries.used))
     return fits
 
 
@@ -147,6 +142,8 @@ def _write(
         )
     if len(fits.neighbour_count):
         put_numbers(fits.neighbour_count, size, rows, lanes, staging)
+    if len(fits.reach):
+        put_numbers(fits.reach, convert(fit.limit, np.float64), rows, lanes, staging)
     if len(fits.direction):
         direction = scaled(largest_entry_positive(fit.axes[0]), where(first > 0.0, 1.0, np.nan))
         put_vectors(fits.direction, direction, rows, lanes, staging)

@@ -11,7 +11,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.contract.arrays import float_type
 from eigenframe.core.jit import kernel
-from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.pool import checkpoint, parallel_map, spans
 
 _BLOCK_VALUES = 1 << 18
 """Small enough for the caches, and large enough that threads seldom meet at the GIL."""
@@ -88,6 +88,7 @@ class Centred:
         stored = values.T if by_columns else values
         in_place = stored.flags.c_contiguous and stored.dtype == float_type(stored)
         for first in range(start, stop, height):
+            checkpoint()
             span = slice(first, min(first + height, stop))
             rows, columns = (slice(0, None), span) if self.flipped else (span, slice(0, None))
             down, across = (columns, rows) if by_columns else (rows, columns)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.core.pool import checkpoint
 from eigenframe.core.solver.settle import Eigenpairs
 
 _TOLERANCE = 1e-10
@@ -34,6 +35,7 @@ def leading_eigenpairs(
     used, block, next_check = 0, orthonormal(rng.standard_normal((width, size))), 1
     last_check = None
     for step in range(steps):
+        checkpoint()
         new = slice(used, used + width)
         used += width
         basis[new], images[new] = block, apply(block)

@@ -31,6 +31,11 @@ def wants_scatter(shape: tuple[int, int], count: int) -> bool:
     return shape[0] >= shape[1] and not _is_matrix_free(shape[1], count)
 
 
+def decomposed_side(short: int, count: int) -> int:
+    """The side of the dense matrix that LAPACK usually gets, given the data's shorter side."""
+    return short if not _suits_krylov(short, count) else min(short, 20 * block_size(count))
+
+
 def principal(
     matrix: Centred, count: int, size: float, error: Array, scatter: Array | None = None
 ) -> Eigenpairs:
@@ -84,8 +89,7 @@ def _of_tall(matrix: Centred, count: int, scatter: Array | None, noise: float) -
     columns = matrix.shape[1]
     if scatter is None and not _is_matrix_free(columns, count):
         scatter = _scatter(matrix)
-    few = columns >= max(_KRYLOV_BLOCKS * block_size(count), 200)
-    if few and (found := _by_krylov(matrix, count, scatter, noise)):
+    if _suits_krylov(columns, count) and (found := _by_krylov(matrix, count, scatter, noise)):
         return found
     values, vectors = eigenpairs(_scatter(matrix) if scatter is None else scatter)
     if not is_resolved(values[:count]):
@@ -125,6 +129,10 @@ def _by_krylov(
 
 def _scatter(matrix: Centred) -> Array:
     return matrix.sum(lambda _, block: _gram(block), width=matrix.shape[1])
+
+
+def _suits_krylov(columns: int, count: int) -> bool:
+    return columns >= max(_KRYLOV_BLOCKS * block_size(count), 200)
 
 
 def _is_matrix_free(columns: int, count: int) -> bool:

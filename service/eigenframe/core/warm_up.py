@@ -1,0 +1,63 @@
+"""Loading or compiling every kernel, so that no later call waits for one."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+
+from eigenframe.contract import (
+    AxesOptions,
+    Cloud,
+    FitOptions,
+    NormalsOptions,
+    SegmentsOptions,
+    VoxelsOptions,
+)
+from eigenframe.contract.options import BOXES, OUTPUTS, VOXEL_OUTPUTS
+from eigenframe.core import jit
+from eigenframe.core.analyses import analyse
+from eigenframe.core.kernel_cache import writable_folder
+from eigenframe.core.matrices import fit
+from eigenframe.core.pool import thread_count
+
+
+def warm_up() -> None:
+    """The compiler uses one core, so a second process works through the list from its far end."""
+    with ExitStack() as helpers:
+
+        def start_helper() -> None:
+            if thread_count() > 1 and writable_folder():
+                command = [sys.executable, *["-P"] * (sys.version_info >= (3, 11)), __file__]
+                helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+                helpers.enter_context(helper)
+                helpers.callback(helper.kill)
+
+        jit.before_compiling.append(start_helper)
+        try:
+            _run_everything(step=1)
+        finally:
+            if start_helper in jit.before_compiling:
+                jit.before_compiling.remove(start_helper)
+
+
+def _run_everything(step: int) -> None:
+    # A steep sheet, which takes every test that orient="auto" has.
+    sheet = np.random.default_rng(0).random((256, 2)) @ [[1, 0, 1], [0, 1, 0]]
+    analyses = [
+        NormalsOptions(k=20, orient="none"),
+        NormalsOptions(outputs=OUTPUTS),
+        VoxelsOptions(outputs=VOXEL_OUTPUTS),
+        SegmentsOptions(labels=np.zeros(len(sheet))),
+        *(AxesOptions(box=box, reference=np.eye(3)) for box in BOXES),
+    ]
+    clouds = [Cloud(sheet.astype(precision)) for precision in (np.float32, np.float64)]
+    for options in analyses[::step]:
+        for cloud in clouds:
+            analyse(cloud, options)
+    for cloud in clouds:
+        fit(cloud.points, None, FitOptions(center=False))
+
+
+if __name__ == "__main__":
+    _run_everything(step=-1)
