@@ -1,6 +1,5 @@
 """Images as (height, width, channels) arrays of uint8 or uint16: upright, alpha last."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenframe.contract import Array, FileError, needs_extra
-from eigenframe.formats.files import blaming, written_whole
+from eigenframe.formats.files import blaming, natural_order, written_whole
 
 with needs_extra("samples", "Reading or writing an image"):
     from PIL import Image, ImageOps, UnidentifiedImageError
@@ -59,16 +58,11 @@ def images_under(folder: Path) -> list[Path]:
     """At any depth, hidden ones aside, in natural order: s2 before s10."""
     if not folder.is_dir():
         raise FileError(f"{folder}: there is no such folder")
-
-    def natural(path: Path) -> list[Any]:
-        pieces = (re.split(r"(\d+)", part.casefold()) for part in path.parts)
-        return [[[int(p) if p.isdecimal() else p for p in piece] for piece in pieces], path.parts]
-
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     shown = [
         p for p in paths if p.suffix.lower() in SUFFIXES and not any(n[0] == "." for n in p.parts)
     ]
-    return [folder / path for path in sorted(shown, key=natural)]
+    return [folder / path for path in sorted(shown, key=natural_order)]
 
 
 def _pixels(image: Image.Image) -> Array:

@@ -1,14 +1,16 @@
 """The Point Cloud Library's PCD format."""
 
 import struct
-from collections.abc import Sequence
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, FileError, needs_extra
 from eigenframe.contract.cloud import NORMAL_FIELDS
-from eigenframe.formats import colours, records
+from eigenframe.formats import colours, crs, fields, records
+from eigenframe.formats.files import require_bytes
 from eigenframe.formats.records import Column, whole_number
 
 _TYPES = {"F4", "F8", "I1", "I2", "I4", "I8", "U1", "U2", "U4", "U8"}
@@ -17,56 +19,80 @@ _LZF_MAX_RATIO = 88
 """The longest LZF back-reference takes 3 bytes and yields 264."""
 
 
-def read_pcd(file: BinaryIO) -> Cloud:
+class _Grid(NamedTuple):
+    """Lets the parts of an organised cloud be written as one again."""
+
+    points: int
+    height: int
+
+
+def read_pcd(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
     header: dict[str, list[str]] = {}
-    for key, *values in records.header_lines(file):
-        header[key.upper()] = values
-        if key.upper() == "DATA":
+    details: dict[str, Any] = {}
+    for words in records.header_lines(file):
+        header[words[0].upper()] = words[1:]
+        if words[:2] == ["#", "crs"]:
+            crs.add_comment(details, words[2:])
+        if words[0].upper() == "DATA":
             break
-    columns = _columns(header)
-    count, height = _shape(header)
-    encoding = " ".join(header["DATA"]).lower()
-    if encoding == "ascii":
-        fields = _read_ascii(file, columns, count)
-    elif encoding == "binary":
-        fields = records.read_binary(file, columns, count)
-    elif encoding == "binary_compressed":
-        fields = _read_compressed(file, columns, count)
-    else:
-        raise FileError(f"DATA must be ascii, binary or binary_compressed, got {encoding[:40]!r}")
+    columns, grid = _columns(header), _Grid(*_shape(header))
     if "VIEWPOINT" in header:
         pose = records.real_numbers(header["VIEWPOINT"], 7, "VIEWPOINT")
-        if (
-            pose.tolist() != _IDENTITY_VIEWPOINT
-        ):  # Writers emit the identity when they know nothing.
-            return Cloud.from_columns(
-                fields, height=height, viewpoint=pose[:3], sensor_orientation=np.roll(pose[3:], -1)
-            )
-    return Cloud.from_columns(fields, height=height)
+        if pose.tolist() != _IDENTITY_VIEWPOINT:  # Writers emit that when they know nothing.
+            details |= {"viewpoint": pose[:3], "sensor_orientation": np.roll(pose[3:], -1)}
+    encoding = " ".join(header["DATA"]).lower()
+    parts: Iterable[dict[str, Array]]
+    if encoding == "ascii":
+        parts = [_read_ascii(file, columns, grid.points)]
+    elif encoding == "binary" or (encoding == "binary_compressed" and grid.points == 0):
+        parts = records.read_binary(file, columns, grid.points, most)
+    elif encoding == "binary_compressed":
+        parts = [_read_compressed(file, columns, grid.points)]
+    else:
+        raise FileError(f"DATA must be ascii, binary or binary_compressed, got {encoding[:40]!r}")
+    for part in parts:
+        whole = all(len(values) == grid.points for values in part.values())
+        yield Cloud.from_columns(
+            part, height=grid.height if whole else 1, file_header=grid, **details
+        )
 
 
-def write_pcd(file: BinaryIO, cloud: Cloud) -> None:
-    columns = records.columns_of(cloud, colours.packed(cloud.fields))
+def write_pcd(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
+    records.write_binary(file, parts, _written_columns, partial(_written_header, count))
+
+
+def _written_columns(cloud: Cloud) -> dict[str, Array]:
+    columns = fields.with_coordinates(cloud, colours.packed(fields.storable(cloud.fields)))
     for name in columns.keys() & NORMAL_FIELDS:  # Open3D misreads normals narrower than the points.
         columns[name] = columns[name].astype(
             np.result_type(columns[name], columns["x"]), copy=False
         )
-    position = np.zeros(3) if cloud.viewpoint is None else cloud.viewpoint
-    turn = np.eye(4)[3] if cloud.sensor_orientation is None else cloud.sensor_orientation
+    return columns
+
+
+def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> list[str]:
+    grid = first.file_header
+    is_part = isinstance(grid, _Grid) and len(first) < count == grid.points
+    height = grid.height if is_part else first.height
+    position = np.zeros(3) if first.viewpoint is None else first.viewpoint
+    turn = np.eye(4)[3] if first.sensor_orientation is None else first.sensor_orientation
     rows = {
         "VERSION": ["0.7"],
         "FIELDS": list(columns),
         "SIZE": [str(values.itemsize) for values in columns.values()],
         "TYPE": [values.dtype.kind.upper() for values in columns.values()],
         "COUNT": [str(values.shape[1] if values.ndim > 1 else 1) for values in columns.values()],
-        "WIDTH": [str(len(cloud) // cloud.height)],
-        "HEIGHT": [str(cloud.height)],
+        "WIDTH": [str(count // height)],
+        "HEIGHT": [str(height)],
         "VIEWPOINT": [f"{number:.17g}" for number in (*position, *np.roll(turn, 1))],
-        "POINTS": [str(len(cloud))],
+        "POINTS": [str(count)],
         "DATA": ["binary"],
     }
-    header = [" ".join([key, *words]) for key, words in rows.items()]
-    records.write_binary(file, ["# .PCD v0.7 - Point Cloud Data file format", *header], columns)
+    return [
+        "# .PCD v0.7 - Point Cloud Data file format",
+        *(f"# {comment}" for comment in crs.as_comments(first)),
+        *(" ".join([key, *words]) for key, words in rows.items()),
+    ]
 
 
 def _columns(header: dict[str, list[str]]) -> list[Column]:
@@ -103,19 +129,18 @@ def _shape(header: dict[str, list[str]]) -> tuple[int, int]:
 
 
 def _read_ascii(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
-    rows = records.text_rows(file, count)
-    if rows and len(rows[0].split()) < sum(column.values for column in columns):
+    text, lines_before = records.text_after_header(file)
+    padded = count and any(column.name == "_" for column in columns)
+    if padded and records.values_in_first_row(text) < sum(column.values for column in columns):
         columns = [column for column in columns if column.name != "_"]  # PCL omits the padding.
-    return records.parse_text(rows, columns)
+    return records.parse_text(text, columns, count, lines_before)
 
 
 def _read_compressed(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
     """One LZF block that holds each field's values in turn."""
-    if count == 0:
-        return records.read_binary(file, columns, 0)
-    records.require_bytes(file, 8, "the sizes of the compressed block")
+    require_bytes(file, 8, "the sizes of the compressed block")
     stored, size = struct.unpack("<II", file.read(8))
-    records.require_bytes(file, stored, "the compressed points")
+    require_bytes(file, stored, "the compressed points")
     if size < count * records.record_type(columns).itemsize:
         columns = [column for column in columns if column.name != "_"]
     record = records.record_type(columns)

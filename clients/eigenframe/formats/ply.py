@@ -1,13 +1,16 @@
 """The PLY format. Vertices are read; faces and other elements are passed over."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, FileError
 from eigenframe.contract.cloud import NORMAL_FIELDS
-from eigenframe.formats import colours, records
+from eigenframe.formats import colours, crs, fields, records
+from eigenframe.formats.files import require_bytes
 from eigenframe.formats.records import Column
 
 _NAMES = {
@@ -20,7 +23,7 @@ _CODES = {
     "bool": "u1",
 }
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
-_PLY_NORMALS = ("nx", "ny", "nz")
+_NORMAL_NAMES = dict(zip(("nx", "ny", "nz"), NORMAL_FIELDS, strict=True))
 
 
 @dataclass
@@ -36,56 +39,76 @@ class _Element:
         return self.count * sum(column.dtype.itemsize for column in self.columns)
 
 
-def read_ply(file: BinaryIO) -> Cloud:
-    encoding, elements, viewpoint = _read_header(file)
+def read_ply(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
+    encoding, elements, details = _read_header(file)
     position = next((i for i, element in enumerate(elements) if element.name == "vertex"), None)
     if position is None:
         raise FileError("the PLY header has no vertex element")
     vertices, before, after = elements[position], elements[:position], elements[position + 1 :]
     if vertices.list_items:
         raise FileError("vertices with a list property are not supported")
+    parts: Iterable[dict[str, Array]]
     if encoding == "ascii":
-        rows = records.text_rows(
-            file, sum(element.count for element in elements if element.columns)
-        )
-        start = sum(element.count for element in before if element.columns)
-        fields = records.parse_text(rows[start : start + vertices.count], vertices.columns)
+        parts = [_read_ascii(file, before, vertices, after)]
     else:
         for element in before:
             _skip(file, element)
-        fields = records.read_binary(file, vertices.columns, vertices.count)
-        records.require_bytes(file, sum(e.least_bytes for e in after), "the faces and the like")
+        needed = sum(element.least_bytes for element in (vertices, *after))
+        require_bytes(file, needed, f"the header's {vertices.count} points and what follows them")
+        parts = records.read_binary(file, vertices.columns, vertices.count, most)
     is_mesh = any(element.name in ("face", "tristrips") and element.count for element in elements)
-    fields = _renamed(fields, _PLY_NORMALS, NORMAL_FIELDS)
-    return Cloud.from_columns(fields, keep_zeros=is_mesh, viewpoint=viewpoint)
+    for part in parts:
+        columns = fields.renamed(part, _NORMAL_NAMES)
+        yield Cloud.from_columns(columns, keep_zeros=is_mesh, **details)
 
 
-def write_ply(file: BinaryIO, cloud: Cloud) -> None:
-    fields = _renamed(colours.unpacked(cloud.fields), NORMAL_FIELDS, _PLY_NORMALS)
-    columns: dict[str, Array] = {}
-    for name, values in records.columns_of(cloud, fields).items():
-        stored = values if values.dtype.str[1:] in _NAMES else _as_double(name, values)
-        parts = {name: stored}
-        if stored.ndim > 1:
-            parts = {f"{name}_{index}": part for index, part in enumerate(stored.T)}
-        if clash := parts.keys() & columns:
-            raise FileError(f"two fields would both be written as {clash.pop()!r}")
-        columns.update(parts)
-    header = ["ply", "format binary_little_endian 1.0"]
-    if cloud.viewpoint is not None:
-        header.append("comment viewpoint {:.17g} {:.17g} {:.17g}".format(*cloud.viewpoint))
-    header.append(f"element vertex {len(cloud)}")
-    header += [
-        f"property {_NAMES[values.dtype.str[1:]]} {name}" for name, values in columns.items()
+def write_ply(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
+    records.write_binary(file, parts, _written_columns, partial(_written_header, count))
+
+
+def _written_columns(cloud: Cloud) -> dict[str, Array]:
+    named = fields.renamed(
+        colours.unpacked(fields.storable(cloud.fields)), fields.inverted(_NORMAL_NAMES)
+    )
+    return {
+        name: values if values.dtype.str[1:] in _NAMES else _as_double(name, values)
+        for name, values in fields.flattened(fields.with_coordinates(cloud, named)).items()
+    }
+
+
+def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> list[str]:
+    comments = crs.as_comments(first)
+    if first.viewpoint is not None:
+        comments.append("viewpoint {:.17g} {:.17g} {:.17g}".format(*first.viewpoint))
+    return [
+        "ply",
+        "format binary_little_endian 1.0",
+        *(f"comment {comment}" for comment in comments),
+        f"element vertex {count}",
+        *(f"property {_NAMES[values.dtype.str[1:]]} {name}" for name, values in columns.items()),
+        "end_header",
     ]
-    records.write_binary(file, [*header, "end_header"], columns)
 
 
-def _read_header(file: BinaryIO) -> tuple[str, list[_Element], Array | None]:
+def _read_ascii(
+    file: BinaryIO, before: list[_Element], vertices: _Element, after: list[_Element]
+) -> dict[str, Array]:
+    text, lines_before = records.text_after_header(file)
+    ahead, behind = (sum(e.count for e in group if e.columns) for group in (before, after))
+    if ahead or behind:
+        rows = list(filter(bytes.strip, text.splitlines()))
+        rows = [row for row in rows if row[:1] != b"#"] if b"#" in text else rows
+        records.check_row_count(len(rows), ahead + vertices.count + behind)
+        text = b"\n".join(rows[ahead : ahead + vertices.count])
+    return records.parse_text(text, vertices.columns, vertices.count, lines_before + ahead)
+
+
+def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
     lines = records.header_lines(file)
     if next(lines)[0].lower() != "ply":
         raise FileError("this is not a PLY file: its first line is not 'ply'")
-    encoding, viewpoint = "", None
+    encoding = ""
+    details: dict[str, Any] = {}
     elements: list[_Element] = []
     for words in lines:
         match [word.lower() for word in words]:
@@ -94,7 +117,9 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], Array | None]:
             case ["format", name, _] if name in _BYTE_ORDERS:
                 encoding = name
             case ["comment", "viewpoint", x, y, z] if (x + y + z).strip("0123456789.e+-") == "":
-                viewpoint = records.real_numbers([x, y, z], 3, "the viewpoint comment")
+                details["viewpoint"] = records.real_numbers([x, y, z], 3, "the viewpoint comment")
+            case ["comment", "crs", *_]:
+                crs.add_comment(details, words[2:])
             case ["comment" | "obj_info", *_]:
                 pass
             case ["element", name, count] if encoding:
@@ -110,11 +135,11 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], Array | None]:
                 elements[-1].columns.append(Column("_".join(words[2:]), dtype))
             case _:
                 raise FileError(f"unexpected line in the PLY header: {' '.join(words)[:80]!r}")
-    return encoding, elements, viewpoint
+    return encoding, elements, details
 
 
 def _skip(file: BinaryIO, element: _Element) -> None:
-    records.require_bytes(file, element.least_bytes, f"{element.count} of element {element.name!r}")
+    require_bytes(file, element.least_bytes, f"{element.count} of element {element.name!r}")
     if not element.list_items:
         file.seek(element.least_bytes, 1)
         return
@@ -129,13 +154,6 @@ def _skip(file: BinaryIO, element: _Element) -> None:
         if at > len(data):
             raise FileError(f"the file is truncated inside element {element.name!r}")
     file.seek(start - len(data) + at)
-
-
-def _renamed(
-    fields: dict[str, Array], old: tuple[str, ...], new: tuple[str, ...]
-) -> dict[str, Array]:
-    names = {} if fields.keys() & new else dict(zip(old, new, strict=True))
-    return {names.get(name, name): values for name, values in fields.items()}
 
 
 def _as_double(name: str, values: Array) -> Array:

@@ -1,16 +1,21 @@
 """What PCD and PLY share: a text header, then fixed records in binary or one to a line."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, FileError
-from eigenframe.formats.files import bytes_left
+from eigenframe.formats.delimited.columns import Dialect, parse_columns
+from eigenframe.formats.fields import interleaved
+from eigenframe.formats.files import part_sizes, read_exactly, require_bytes
 
 MAX_HEADER_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 20
+_NEAR_ORIGIN = 1024
+"""Up to here, float32 moves a value by less than 1e-4."""
 
 
 class Column(NamedTuple):
@@ -60,44 +65,59 @@ def by_name(columns: Sequence[Column], arrays: Sequence[Array]) -> dict[str, Arr
     return named
 
 
-def require_bytes(file: BinaryIO, needed: int, claim: str) -> None:
-    if needed > (left := bytes_left(file)):
-        raise FileError(f"the file is truncated: {claim} need {needed} bytes, but {left} remain")
-
-
-def read_binary(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
+def read_binary(
+    file: BinaryIO, columns: Sequence[Column], count: int, most: int | None
+) -> Iterator[dict[str, Array]]:
+    """The records in parts of at most `most`, or as one."""
     record = record_type(columns)
     require_bytes(file, count * record.itemsize, f"the header's {count} points")
-    records = np.fromfile(file, record, count)
-    return by_name(columns, [records[name] for name in record.names or ()])
+    for size in part_sizes(count, most):
+        records = np.frombuffer(read_exactly(file, size * record.itemsize), record)
+        yield by_name(columns, [records[name] for name in record.names or ()])
 
 
-def text_rows(file: BinaryIO, claimed: int) -> list[bytes]:
-    rows = [line for line in file.read().splitlines() if line.strip() and line[:1] != b"#"]
-    if len(rows) != claimed:
-        state = "is truncated" if len(rows) < claimed else "disagrees with its header"
+def check_row_count(found: int, claimed: int) -> None:
+    if found != claimed:
+        state = "is truncated" if found < claimed else "disagrees with its header"
+        raise FileError(f"the file {state}: the header claims {claimed} rows, but {found} follow")
+
+
+def values_in_first_row(text: bytes) -> int:
+    row = re.search(rb"[^\s#][^\r\n]*", re.sub(rb"#.*", b"", text[: 1 << 16]))
+    return len(row[0].split()) if row else 0
+
+
+def parse_text(
+    text: bytes, columns: Sequence[Column], count: int, lines_before: int
+) -> dict[str, Array]:
+    """Exactly `count` rows."""
+    record, width = record_type(columns), sum(column.values for column in columns)
+    if count * width > len(text):
+        check_row_count(len(text.splitlines()), count)
         raise FileError(
-            f"the file {state}: the header claims {claimed} rows, but {len(rows)} follow"
+            f"the file is truncated: it is too short for {count} rows of {width} values"
         )
-    return rows
-
-
-def parse_text(rows: Sequence[bytes], columns: Sequence[Column]) -> dict[str, Array]:
+    if count == 0:
+        check_row_count(values_in_first_row(text) and len(text.splitlines()), 0)
+        return by_name(columns, [np.empty(0, record)[name] for name in record.names or ()])
     # Everything but 64-bit integers is read as float64, which accepts "255.0" for a byte.
-    wide = [c if c.dtype.itemsize == 8 else c._replace(dtype=np.dtype(float)) for c in columns]
-    record, width = record_type(wide), sum(column.values for column in columns)
-    for number, row in enumerate(rows, start=1):
-        if len(row.split()) != width:
-            raise FileError(
-                f"data row {number} has {len(row.split())} values between spaces, but the header "
-                f"lists {width}: the file is truncated or damaged at {row[:80].decode('latin-1')!r}"
-            )
-    try:
-        table = np.loadtxt(rows, record, ndmin=1, comments=None) if rows else np.empty(0, record)
-    except ValueError as error:
-        raise FileError(f"a data row holds something other than a number: {error}") from None
-    parsed = [table[name] for name in record.names or ()]
+    types = [c.dtype if c.dtype.itemsize == 8 else float for c in columns for _ in range(c.values)]
+    found = parse_columns(text, types, Dialect(lines_before=lines_before))
+    check_row_count(len(found[0]), count)
+    remaining = iter(found)
+    parsed = [
+        next(remaining) if c.values == 1 else np.stack(list(islice(remaining, c.values)), axis=1)
+        for c in columns
+    ]
     return by_name(columns, [_as_declared(*pair) for pair in zip(columns, parsed, strict=True)])
+
+
+def text_after_header(file: BinaryIO) -> tuple[bytes, int]:
+    """The rest of the file, and the number of lines before it."""
+    header_bytes = file.tell()
+    file.seek(0)
+    lines_before = file.read(header_bytes).count(b"\n")
+    return file.read(), lines_before
 
 
 def _as_declared(column: Column, parsed: Array) -> Array:
@@ -105,33 +125,24 @@ def _as_declared(column: Column, parsed: Array) -> Array:
     with np.errstate(invalid="ignore", over="ignore"):
         declared = parsed.astype(column.dtype)
     if column.dtype.kind != "f":
-        return declared if np.array_equal(declared, parsed) else parsed.copy()
-    finite = np.isfinite(parsed)
-    if column.name.lower() in ("x", "y", "z") and finite.any():
+        return declared if np.array_equal(declared, parsed) else parsed
+    if column.name.lower() in ("x", "y", "z") and (np.abs(parsed) > _NEAR_ORIGIN).any():
         # Survey coordinates are often typed under a float32 header, which has steps of 0.5 m there.
-        lost = np.abs(declared[finite] - parsed[finite]).max()
-        if lost > max(1e-5 * np.ptp(parsed[finite]), 1e-4):
-            return parsed.copy()
+        finite = np.isfinite(parsed)
+        lost = np.abs(declared[finite] - parsed[finite]).max(initial=0)
+        if lost > 1e-4 and lost > 1e-5 * np.ptp(parsed[finite]):
+            return parsed
     return declared
 
 
-def columns_of(cloud: Cloud, fields: Mapping[str, Array]) -> dict[str, Array]:
-    """x, y, z and then `fields`, checked to be numbers under names that a header can hold."""
-    columns = dict(zip("xyz", cloud.points.T, strict=True))
-    for name, values in fields.items():
-        if name in columns or not re.fullmatch(r"[^\s\x00-\x1f]+", name):
-            raise FileError(f"a field cannot be named {name!r}: use one word other than x, y or z")
-        if values.dtype.kind not in "biuf" or values.itemsize > 8 or values.ndim > 2:
-            raise FileError(f"field {name!r} must be a row of numbers a point, got {values.dtype}")
-        stored = {"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype.str[1:])
-        columns[name] = values.astype("<" + stored, copy=False)
-    return columns
-
-
-def write_binary(file: BinaryIO, header: Sequence[str], columns: Mapping[str, Array]) -> None:
-    record = np.dtype([(name, values.dtype, values.shape[1:]) for name, values in columns.items()])
-    records = np.empty(len(columns["x"]), record)
-    for name, values in columns.items():
-        records[name] = values
-    file.write("".join(f"{line}\n" for line in header).encode())
-    file.write(records.view(np.uint8).data)
+def write_binary(
+    file: BinaryIO,
+    parts: Iterable[Cloud],
+    columns_of: Callable[[Cloud], Mapping[str, Array]],
+    header_of: Callable[[Cloud, Mapping[str, Array]], Sequence[str]],
+) -> None:
+    for number, part in enumerate(parts):
+        columns = columns_of(part)
+        if number == 0:
+            file.write("".join(f"{line}\n" for line in header_of(part, columns)).encode())
+        file.write(interleaved(columns).view(np.uint8).data)

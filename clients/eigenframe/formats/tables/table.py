@@ -1,7 +1,7 @@
 """Which columns of a table are variables, and which are labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 
 from eigenframe.contract import Array, FileError
 from eigenframe.contract.matrices import as_rows
+from eigenframe.formats.delimited.names import find_columns, inert, unique_names
 from eigenframe.formats.files import blaming, written_whole
 from eigenframe.formats.npy import map_array
 from eigenframe.formats.tables.text import TextTable
@@ -91,17 +92,17 @@ def read_table(
     with blaming(path):
         is_array = path.suffix.lower() == ".npy"
         source = _ArrayTable(path) if is_array else TextTable(path, decimal, header)
-        names = _names(source.header, source.width)
+        names = unique_names(source.header, source.width)
         if source.header and not all(re.fullmatch(r"column \d+", name) for name in like):
             columns = columns or like
         named_labels, weighing = (
-            _find(labels or [], names),
-            _find([weights] if weights else [], names),
+            find_columns(labels or [], names),
+            find_columns([weights] if weights else [], names),
         )
         taken = {*named_labels, *weighing}
         others = [i for i in range(source.width) if i not in taken and not source.is_empty(i)]
         numeric = [i for i in others if source.holds_numbers(i)]
-        variables = numeric if columns is None else _find(columns, names)
+        variables = numeric if columns is None else find_columns(columns, names)
         guessed = (
             []
             if labels is not None or len(numeric) == len(like)
@@ -137,42 +138,10 @@ def write_table(path: str | PathLike[str], columns: Sequence[tuple[str, Array]])
 
 
 def as_text(columns: Sequence[tuple[str, Array]], separator: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading quote."""
-    cells = ([*map(_inert, values)] if values.dtype == object else values for _, values in columns)
-    header = [_inert(name) for name, _ in columns]
+    cells = ([*map(inert, values)] if values.dtype == object else values for _, values in columns)
+    header = [inert(name) for name, _ in columns]
     frame = pd.DataFrame(dict(enumerate(cells)))
     return str(frame.to_csv(sep=separator, index=False, header=header, lineterminator="\n"))
-
-
-def _inert(text: str) -> str:
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(
-        r"[-+][\d.]+", text
-    )
-    return "'" + text if is_formula else text
-
-
-def _names(header: list[str] | None, width: int) -> list[str]:
-    names: dict[str, None] = {}
-    for number, name in enumerate(header or [""] * width, start=1):
-        name = " ".join(name.split()) or f"column {number}"
-        names[f"{name} ({number})" if name in names else name] = None
-    return list(names)
-
-
-def _find(wanted: Sequence[str], names: list[str]) -> list[int]:
-    exact: Mapping[str, int] = {name: i for i, name in enumerate(names)}
-    folded = {name.casefold(): i for name, i in exact.items()}
-    found: list[int] = []
-    for word in map(str.strip, wanted):
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)
-        if (position := exact.get(word, folded.get(word.casefold()))) is not None:
-            found.append(position)
-        elif span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= len(names):
-            found += range(int(span[1]) - 1, int(span[2] or span[1]))
-        else:
-            shown = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
-            raise FileError(f"there is no column {word!r}; the {len(names)} columns are {shown}")
-    return list(dict.fromkeys(found))
 
 
 def _integer_labels(

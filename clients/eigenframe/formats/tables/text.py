@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from eigenframe.contract import FileError
-from eigenframe.formats.tables.layout import SAMPLE_LINES, find_layout
-from eigenframe.formats.tables.numbers import is_missing, is_number, number_in
+from eigenframe.formats.delimited.layout import SAMPLE_LINES, find_layout
+from eigenframe.formats.delimited.numbers import is_missing, is_number, number_in
 
 _TOTALS = re.compile(r"(grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
@@ -21,10 +21,6 @@ class TextTable:
 
     def __init__(self, path: Path, decimal: str | None, header: bool | None) -> None:
         self._text = path.read_text("utf-8-sig", errors="backslashreplace")
-        if "\0" in self._text:
-            raise FileError(
-                "this is UTF-16 or a binary file, such as a workbook; save it as CSV UTF-8"
-            )
         head = list(islice(io.StringIO(self._text[: 1 << 24]), SAMPLE_LINES))
         self._layout = find_layout(head, decimal, header)
         self.header = self._layout.names

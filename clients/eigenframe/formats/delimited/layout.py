@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from eigenframe.contract import FileError
-from eigenframe.formats.tables.numbers import decimal_mark, is_missing, is_number, number_in
+from eigenframe.formats.delimited.numbers import decimal_mark, is_missing, is_number, number_in
 
 SAMPLE_LINES = 200
 _SAMPLE_CELLS = 20_000
@@ -22,6 +22,8 @@ class Layout(NamedTuple):
     """Lines before the data."""
     titles: list[int]
     """Lines, from 1, that are neither header nor data."""
+    numeric: list[int]
+    """The columns that hold numbers."""
 
 
 class _Row(NamedTuple):
@@ -29,11 +31,16 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def find_layout(lines: list[str], decimal: str | None, header: bool | None) -> Layout:
-    """From the file's first lines."""
-    separator, rows = max(
-        ((s, _split(lines, s)) for s in _SEPARATORS), key=lambda c: _fitness(c[1])
-    )
+def find_layout(
+    lines: list[str], decimal: str | None, header: bool | None, *, grouped: bool = True
+) -> Layout:
+    """From the file's first lines. `grouped` says whether "1,234" could be a whole number."""
+    if any("\0" in line for line in lines):
+        raise FileError("this is UTF-16 or a binary file, such as a workbook; save it as CSV UTF-8")
+    text = "".join(lines)
+    present = [s for s in _SEPARATORS if s in text or s == _SEPARATORS[0]]
+    splits = [(s, _split(lines, s)) for s in present]
+    separator, rows = max(splits, key=lambda c: _fitness(c[1]))
     if not rows:
         raise FileError("the file is empty")
     width = _usual_width(rows)
@@ -53,11 +60,12 @@ def find_layout(lines: list[str], decimal: str | None, header: bool | None) -> L
     cells = (row.cells[i] for row in rows[start:] for i in numeric if i < len(row.cells))
     return Layout(
         separator,
-        decimal or decimal_mark(cells, separator),
+        decimal or decimal_mark(cells, separator, grouped),
         width,
         names,
         rows[start].line,
         [row.line + 1 for i, row in enumerate(rows[:start]) if i != names_at],
+        numeric,
     )
 
 

@@ -9,6 +9,7 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "
 
 _DECORATION = re.compile(r"[%$€£¥]")
 _GROUP_MARK = {".": ",", ",": "."}
+_PLAIN = {point: re.compile(rf"-?\d+(?:[{point}]\d+)?", re.ASCII) for point in _GROUP_MARK}
 _SPELLING = {
     point: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}' \u2019\u00a0\u202f]\d{{3}})+|\d+)"
@@ -25,6 +26,8 @@ def is_missing(cell: str) -> bool:
 
 def number_in(cell: str, point: str) -> float | None:
     """The cell's value with `point` as the decimal mark, or None if it is not such a number."""
+    if _PLAIN[point].fullmatch(cell):
+        return float(cell.replace(",", "."))
     text = _DECORATION.sub("", cell).strip().replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):  # An accountant's negative.
         text = "-" + text[1:-1].strip()
@@ -38,10 +41,10 @@ def number_in(cell: str, point: str) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    return any(number_in(cell, point) is not None for point in ".,")
+    return number_in(cell, ".") is not None or number_in(cell, ",") is not None
 
 
-def decimal_mark(cells: Iterable[str], separator: str | None) -> str:
+def decimal_mark(cells: Iterable[str], separator: str, grouped: bool) -> str:
     """The mark that the cells show. If "1,234" could be either and none tells, refuse to guess."""
     votes, doubtful, has_whole_numbers = {".": 0, ",": 0}, None, False
     for cell in cells:
@@ -54,6 +57,8 @@ def decimal_mark(cells: Iterable[str], separator: str | None) -> str:
             has_whole_numbers = True
     if any(votes.values()):
         return max(votes, key=lambda mark: votes[mark])
+    if doubtful and not grouped:
+        return "," if "," in doubtful else "."
     # Semicolons come from countries where "1.234", among whole numbers, is over a thousand.
     if doubtful and ("," in doubtful or (separator == ";" and has_whole_numbers)):
         raise FileError(

@@ -1,0 +1,1 @@
+"""Delimited text, whether it holds a table or a cloud: its layout, spelling and columns."""

@@ -1,0 +1,38 @@
+"""The names of columns: as they are read, asked for and written."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from eigenframe.contract import FileError
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading quote."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(
+        r"[-+][\d.]+", text
+    )
+    return "'" + text if is_formula else text
+
+
+def unique_names(header: list[str] | None, width: int) -> list[str]:
+    names: dict[str, None] = {}
+    for number, name in enumerate(header or [""] * width, start=1):
+        name = " ".join(name.split()) or f"column {number}"
+        names[f"{name} ({number})" if name in names else name] = None
+    return list(names)
+
+
+def find_columns(wanted: Sequence[str], names: list[str]) -> list[int]:
+    exact: Mapping[str, int] = {name: i for i, name in enumerate(names)}
+    folded = {name.casefold(): i for name, i in exact.items()}
+    found: list[int] = []
+    for word in map(str.strip, wanted):
+        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)
+        if (position := exact.get(word, folded.get(word.casefold()))) is not None:
+            found.append(position)
+        elif span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= len(names):
+            found += range(int(span[1]) - 1, int(span[2] or span[1]))
+        else:
+            shown = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+            raise FileError(f"there is no column {word!r}; the {len(names)} columns are {shown}")
+    return list(dict.fromkeys(found))

@@ -1,0 +1,111 @@
+"""Reading E57, through libE57Format. Each scan is placed by its pose."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud, FileError, needs_extra
+from eigenframe.formats import fields
+from eigenframe.formats.files import library_errors
+
+with needs_extra("e57", "Reading E57"):
+    import pye57
+    from pye57 import libe57
+
+_BATCH = 1 << 18
+_CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
+_SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
+_NORMALS = ("nor:normalX", "nor:normalY", "nor:normalZ")
+_NAMES = {"colorRed": "red", "colorGreen": "green", "colorBlue": "blue"} | {
+    name: f"normal_{name[-1].lower()}" for name in _NORMALS
+}
+
+
+def read_e57(file: BinaryIO) -> Cloud:
+    """All scans as one cloud. If there are several, the field `scan` numbers them."""
+    path = Path(file.name)
+    scans = [read_scan(path, index) for index in range(scan_count(path))]
+    if len(scans) < 2:
+        return scans[0] if scans else Cloud(np.empty((0, 3)))
+    names = dict.fromkeys(name for scan in scans for name in scan.fields)
+    columns = {
+        name: np.concatenate([s.fields.get(name, np.full(len(s), np.nan)) for s in scans])
+        for name in names
+    }
+    columns["scan"] = np.repeat(np.arange(len(scans), dtype=np.int32), list(map(len, scans)))
+    return Cloud(np.concatenate([scan.points for scan in scans]), columns, crs=scans[0].crs)
+
+
+def scan_count(path: Path) -> int:
+    with library_errors("E57 file"), pye57.E57(str(path)) as file:
+        return int(file.scan_count)
+
+
+def read_scan(path: Path, index: int) -> Cloud:
+    with library_errors("E57 file"), pye57.E57(str(path)) as file:
+        header = file.get_header(index)
+        columns = dict(_columns(file.image_file, header, path.stat().st_size))
+        points, viewpoint = _points(columns), None
+        if header.has_pose():
+            turn, shift = header.rotation_matrix, header.translation
+            points, viewpoint = points @ turn.T + shift, shift if shift.any() else None
+            if columns.keys() >= set(_NORMALS):
+                turned = turn @ [columns[name] for name in _NORMALS]
+                columns.update(zip(_NORMALS, turned, strict=True))
+        stated = file.root.isDefined("coordinateMetadata")
+        system = file.root["coordinateMetadata"].value() if stated else ""
+        return Cloud(points, fields.renamed(columns, _NAMES), viewpoint=viewpoint, crs=system)
+
+
+def _columns(image: Any, header: Any, size: int) -> Iterator[tuple[str, Array]]:
+    """pye57's own reader drops invalid points and unknown fields, and narrows colours to bytes."""
+    if header.point_count > 8 * size:
+        raise FileError(
+            f"the file is truncated: {size} bytes cannot hold {header.point_count} points"
+        )
+    prototype = libe57.StructureNode(header.points.prototype())
+    types = {name: kind for name in header.point_fields if (kind := _type_of(prototype[name]))}
+    batch, buffers = np.empty((len(types), _BATCH)), libe57.VectorSourceDestBuffer()
+    for name, row in zip(types, batch, strict=True):
+        buffers.append(libe57.SourceDestBuffer(image, name, row, _BATCH, True, True))
+    parts = [np.empty((len(types), 0))]
+    if header.point_count:
+        reader = header.points.reader(buffers)
+        try:
+            while count := reader.read():
+                parts.append(batch[:, :count].copy())
+        finally:
+            reader.close()
+    if sum(part.shape[1] for part in parts) != header.point_count:
+        raise FileError(
+            f"the file is truncated: a scan lacks some of its {header.point_count} points"
+        )
+    for index, (name, kind) in enumerate(types.items()):
+        yield name, np.concatenate([part[index] for part in parts]).astype(kind, copy=False)
+
+
+def _type_of(node: Any) -> np.dtype[Any] | None:
+    if isinstance(node, libe57.IntegerNode):
+        return np.result_type(*map(np.min_scalar_type, (node.minimum(), node.maximum())))
+    return (
+        np.dtype(float) if isinstance(node, libe57.FloatNode | libe57.ScaledIntegerNode) else None
+    )
+
+
+def _points(columns: dict[str, Array]) -> Array:
+    """Takes the coordinates out of `columns`. An invalid point becomes NaN."""
+    if columns.keys() >= set(_CARTESIAN):
+        points = np.stack([columns.pop(name) for name in _CARTESIAN], axis=1, dtype=float)
+        invalid = columns.pop("cartesianInvalidState", None)
+    elif columns.keys() >= set(_SPHERICAL):
+        distance, azimuth, elevation = (columns.pop(name).astype(float) for name in _SPHERICAL)
+        level = distance * np.cos(elevation)
+        x, y, z = level * np.cos(azimuth), level * np.sin(azimuth), distance * np.sin(elevation)
+        points, invalid = np.stack([x, y, z], axis=1), columns.pop("sphericalInvalidState", None)
+    else:
+        raise FileError("a scan has neither Cartesian nor spherical coordinates")
+    if invalid is not None:
+        points[invalid != 0] = np.nan
+    return points
