@@ -5,37 +5,14 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from eigenframe.cli import (
-    axes,
-    blocks,
-    demo,
-    faces,
-    fit,
-    iris,
-    localizability,
-    normals,
-    segments,
-    serve,
-    view,
-    voxels,
-)
 from eigenframe.cli.shared import report
 
 _COMMANDS = (
-    demo,
-    serve,
-    axes,
-    segments,
-    normals,
-    voxels,
-    localizability,
-    view,
-    fit,
-    iris,
-    blocks,
-    faces,
-)
+    "demo", "axes", "segments", "normals", "voxels", "localizability", "view", "ros",
+    "serve", "health", "fit", "iris", "blocks", "faces",
+)  # fmt: skip
 
 
 class _ShowVersion(argparse.Action):
@@ -53,8 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+    for name in _COMMANDS:
+        module = import_module(f"eigenframe.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -16,10 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from eigenframe.cli.inputs import print_each
     from eigenframe.cli.summaries import describe_axes
 
     def analyse(client: Client, cloud: Cloud, last: Axes | None) -> Axes:
-        reference = last.rotation if last and arguments.stable else None
+        reference = last.rotation if last else None
         return client.axes(cloud, box=arguments.box, up=arguments.up, reference=reference)
 
-    return shared.print_each(arguments, analyse, describe_axes)
+    return print_each(arguments, analyse, describe_axes)

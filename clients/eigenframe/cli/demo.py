@@ -25,13 +25,14 @@ def run(arguments: Namespace) -> int:
     from eigenframe.cli.summaries import describe_axes, describe_normals
     from eigenframe.client import Client, Cloud
     from eigenframe.samples.street import street_scan
-    from eigenframe.server import Server
+    from eigenframe.server.lifecycle import Server
+    from eigenframe.server.settings import Settings
 
     path = arguments.screenshot or (None if viz.has_display() else Path("eigenframe-demo.png"))
     if path:
         viz.check_screenshot(path)
     cloud = Cloud(street_scan())
-    with Server("127.0.0.1:0") as server, Client(server.address) as client:
+    with Server(Settings(listen="127.0.0.1:0")) as server, Client(server.address) as client:
         shared.note(f"Sending a generated street scan to a private server on {server.address}")
         axes, axes_time = _timed(lambda: client.axes(cloud))
         normals, normals_time = _timed(lambda: client.normals(cloud))

@@ -13,9 +13,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from eigenframe.cli.inputs import print_each
     from eigenframe.cli.summaries import describe_localizability
 
-    return shared.print_each(
+    return print_each(
         arguments,
         lambda client, cloud, _: client.localizability(cloud, threshold=arguments.threshold),
         describe_localizability,

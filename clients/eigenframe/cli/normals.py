@@ -1,43 +1,44 @@
-"""Write a cloud again with its normals, status and features."""
+"""Write a cloud, or each frame of a bag or folder, again with its normals and features."""
+
+from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenframe.cli import shared
+
+if TYPE_CHECKING:
+    from eigenframe.client import Client, Cloud
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     shared.add_rewrite_arguments(parser)
     shared.add_normals_arguments(parser)
-    parser.add_argument(
-        "--outputs",
-        default="curvature",
-        metavar="A,B",
-        help="further fields: curvature (default), uncertainty, eigenvalues, direction, "
-        "neighbour_count, covariances, gicp_covariances, an eigen-feature, or all as features",
-    )
+    shared.add_outputs_argument(parser)
     parser.add_argument(
         "--queries", type=Path, metavar="FILE", help="fit at these points, and write them"
     )
 
 
 def run(arguments: Namespace) -> int:
+    from eigenframe.cli.inputs import rewrite_each
     from eigenframe.cli.summaries import describe_normals
     from eigenframe.contract import NormalsOptions
-    from eigenframe.formats import check_cloud_output, read_cloud, write_cloud
+    from eigenframe.formats import read_cloud
+    from eigenframe.formats.fields import result_fields
 
-    check_cloud_output(arguments.output, arguments.file, arguments.queries)
-    outputs = NormalsOptions(outputs=arguments.outputs.replace(",", " ").split()).outputs
-    cloud = shared.load(arguments.file, arguments)
+    search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+    outputs = NormalsOptions(outputs=arguments.outputs, **search).outputs
     queries = arguments.queries and read_cloud(arguments.queries)
-    with shared.connect(arguments) as client:
-        search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+
+    def add_normals(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
         result = client.normals(cloud, outputs=outputs, queries=queries, **search)
-    written, added = queries or cloud, shared.normal_fields(result.normals, result.status)
-    for name in outputs:
-        values = getattr(result, name)
-        added[name] = values.reshape(len(values), -1) if values.ndim > 2 else values
-    write_cloud(arguments.output, replace(written, fields={**written.fields, **added}))
-    shared.note(f"{arguments.output}: {describe_normals(result)}")
-    return 0
+        written = queries or cloud
+        added = result_fields(
+            {name: getattr(result, name) for name in ("normals", "status", *outputs)}
+        )
+        return replace(written, fields={**written.fields, **added}), describe_normals(result)
+
+    return rewrite_each(arguments, add_normals, arguments.queries)

@@ -17,15 +17,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from eigenframe.cli.inputs import labels_of, print_each
     from eigenframe.cli.summaries import describe_segments
 
     def analyse(client: Client, cloud: Cloud, last: Segments | None) -> Segments:
-        labels, reference = (
-            shared.labels_of(cloud, arguments.labels),
-            last if arguments.stable else None,
-        )
-        return client.segments(
-            cloud, labels, box=arguments.box, up=arguments.up, reference=reference
-        )
+        labels = labels_of(cloud, arguments.labels)
+        return client.segments(cloud, labels, box=arguments.box, up=arguments.up, reference=last)
 
-    return shared.print_each(arguments, analyse, describe_segments)
+    return print_each(arguments, analyse, describe_segments)

@@ -1,21 +1,52 @@
 """Run the gRPC server."""
 
 import os
+import signal
+import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+from typing import Any
+
+from eigenframe.server.settings import Settings, flag_of, variable_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--listen",
-        metavar="ADDRESS",
-        default=os.environ.get("EIGENFRAME_LISTEN") or "127.0.0.1:50051",
-        help="HOST:PORT or unix:PATH (default: $EIGENFRAME_LISTEN, or 127.0.0.1:50051). "
-        "Calls are neither encrypted nor authenticated",
-    )
+    parser.epilog = "Each option is also a variable: --max-points is EIGENFRAME_MAX_POINTS."
+    for setting in fields(Settings):
+        about, flag = setting.metadata, flag_of(setting.name)
+        if setting.default is False:
+            parser.add_argument(flag, action="store_const", const="true", help=about["help"])
+        else:
+            default = "" if setting.default is None else f" (default: {setting.default})"
+            parser.add_argument(flag, metavar=about["metavar"], help=about["help"] + default)
 
 
 def run(arguments: Namespace) -> int:
-    from eigenframe.server import serve
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there are calls to finish.
+    settings = _settings(arguments)
+    for name in ("threads", "cache_dir"):  # The core reads these as it loads, embedded too.
+        if (value := getattr(settings, name)) is not None:
+            os.environ[variable_of(name)] = str(value)
+    from eigenframe.server import logs
 
-    serve(arguments.listen)
+    logs.configure(settings.log_level, settings.log_format)
+    from eigenframe.server.lifecycle import serve
+
+    serve(settings)
     return 0
+
+
+def _settings(arguments: Namespace) -> Settings:
+    from eigenframe.contract import InvalidInput
+
+    values: dict[str, Any] = {}
+    for setting in fields(Settings):
+        name, variable = setting.name, variable_of(setting.name)
+        if text := getattr(arguments, name) or os.environ.get(variable):
+            try:
+                values[name] = setting.metadata["parse"](text.strip())
+            except ValueError as error:
+                raise InvalidInput(
+                    f"{flag_of(name)} ({variable}) must be {error}, got {text!r}"
+                ) from None
+    return Settings(**values)

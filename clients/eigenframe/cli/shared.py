@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from dataclasses import replace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from eigenframe.server.settings import flag_of, variable_of
+
 if TYPE_CHECKING:
-    from eigenframe.client import Client, Cloud, Model
-    from eigenframe.contract import Array
+    from eigenframe.client import Client, Model
     from eigenframe.formats.tables import Table
 
-CLOUD_FORMATS = "PCD, PLY, .bin or .npy"
+CLOUD_FORMATS = "PCD, PLY, LAS, LAZ, E57, text, .bin, .npy, a ROS bag, MCAP, or a folder of scans"
+WRITTEN_FORMATS = ("pcd", "ply", "las", "laz", "csv", "npy")
 ORIENT_OPTIONS = ("orient", "viewpoint", "up")
 
 
@@ -29,20 +29,32 @@ def report(problem: object) -> int:
     return 1
 
 
-def add_server_argument(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--server",
-        metavar="ADDRESS",
-        default=os.environ.get("EIGENFRAME_SERVER") or None,
-        help="compute on HOST:PORT or unix:PATH (default: $EIGENFRAME_SERVER, or else here)",
+def add_server_argument(parser: ArgumentParser, otherwise: str | None = None) -> None:
+    group = parser.add_argument_group(
+        "using a server", "Each is also a variable: --server-ca is EIGENFRAME_SERVER_CA."
     )
+
+    def add(name: str, metavar: str, meaning: str, default: str | None = None, **rest: Any) -> None:
+        default = os.environ.get(variable_of(name)) or default
+        group.add_argument(flag_of(name), metavar=metavar, help=meaning, default=default, **rest)
+
+    where = f"HOST:PORT, several between commas, or unix:PATH (default: {otherwise or 'no server'})"
+    add("server", "ADDRESS", where, otherwise)
+    add("timeout", "S", "seconds that a call may take (default: 60)", type=float)
+    add("server_ca", "PEM", "use TLS, and trust this authority, or with 'system' the public ones")
+    add("client_cert", "PEM", "this client's certificate, for mutual TLS")
+    add("client_key", "PEM", "its private key")
 
 
 def add_cloud_arguments(parser: ArgumentParser) -> None:
     add_server_argument(parser)
     parser.add_argument(
-        "--columns", type=int, help="float32 values a point in a .bin file (default: detected)"
+        "--columns",
+        help="float32 values a point in a .bin file, or where x, y and z are in text, as 2,3,4 "
+        "(default: detected)",
     )
+    parser.add_argument("--topic", help="the cloud topic of a bag that has several")
+    parser.add_argument("--frame", type=int, metavar="N", help="only this frame, counting from 0")
     parser.add_argument(
         "--keep-zeros", action="store_true", help="treat repeated (0, 0, 0) as real points"
     )
@@ -52,6 +64,17 @@ def add_normals_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-k", type=int, help="nearest points to use (default: adapt to each point)")
     parser.add_argument("--radius", type=float, metavar="R", help="use only points within R")
     add_orient_arguments(parser)
+
+
+def add_outputs_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--outputs",
+        default="curvature",
+        type=lambda text: text.replace(",", " ").split(),
+        metavar="A,B",
+        help="further fields: curvature (default), uncertainty, eigenvalues, direction, "
+        "neighbour_count, covariances, gicp_covariances, an eigen-feature, or all as features",
+    )
 
 
 def add_orient_arguments(parser: ArgumentParser) -> None:
@@ -72,7 +95,9 @@ def add_pose_arguments(parser: ArgumentParser) -> None:
     add_box_argument(parser)
     _add_vector(parser, "--up", "the vertical of an upright or lshape box (default: 0 0 1)")
     parser.add_argument(
-        "--stable", action="store_true", help="keep each pose nearest to the previous file's"
+        "--stable",
+        action=BooleanOptionalAction,
+        help="keep each pose nearest to the previous one (default: within a bag or folder)",
     )
 
 
@@ -90,7 +115,17 @@ def add_files_arguments(parser: ArgumentParser) -> None:
 def add_rewrite_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=CLOUD_FORMATS)
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT", help="PCD or PLY"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a file, or for a bag or folder a folder",
+    )
+    parser.add_argument(
+        "--format",
+        choices=WRITTEN_FORMATS,
+        help="of a folder's files (default: the input's, or pcd)",
     )
     add_cloud_arguments(parser)
 
@@ -143,60 +178,18 @@ def load_table(
 
 
 def connect(arguments: Namespace) -> Client:
-    from eigenframe.client import Client
+    from eigenframe.client import Client, Tls
 
-    return Client(arguments.server)
-
-
-def load(path: Path, arguments: Namespace) -> Cloud:
-    from eigenframe.formats import read_cloud
-
-    cloud = read_cloud(path, columns=arguments.columns)
-    return replace(cloud, keep_zeros=True) if arguments.keep_zeros else cloud
+    ca, cert, key = arguments.server_ca, arguments.client_cert, arguments.client_key
+    tls = Tls(ca=None if ca == "system" else ca, cert=cert, key=key) if ca or cert or key else None
+    return Client(arguments.server, timeout=arguments.timeout, tls=tls)
 
 
 def picked(arguments: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
-def labels_of(cloud: Cloud, source: str) -> Array:
-    from eigenframe.contract.options import as_labels
-    from eigenframe.formats.files import blaming
-    from eigenframe.formats.npy import map_array
-
-    if not source.lower().endswith(".npy"):
-        return as_labels(cloud.field(source), source)
-    with blaming(Path(source)):
-        return as_labels(map_array(Path(source)), "labels")
-
-
-def print_each(
-    arguments: Namespace,
-    analyse: Callable[[Client, Cloud, Any], Any],
-    describe: Callable[[Any], str],
-) -> int:
-    """Analyse each file, given the last good result, and print it. A bad file stops no other."""
-    from eigenframe.cli.summaries import as_json
-    from eigenframe.contract import InvalidInput
-    from eigenframe.formats.files import blaming
-
-    status, result = 0, None
-    with connect(arguments) as client:
-        for path in arguments.files:
-            try:
-                cloud = load(path, arguments)
-                with blaming(path):
-                    result = analyse(client, cloud, result)
-            except InvalidInput as error:
-                status = report(error)
-                continue
-            print(
-                as_json(result, file=str(path)) if arguments.json else f"{path}\n{describe(result)}"
-            )
-    return status
-
-
-def normal_fields(normals: Array, status: Array) -> dict[str, Array]:
-    from eigenframe.contract.cloud import NORMAL_FIELDS
-
-    return {**dict(zip(NORMAL_FIELDS, normals.T, strict=True)), "normal_status": status}
+def box_options(arguments: Namespace) -> dict[str, Any]:
+    """Where --up serves normals too, only a box that stands upright takes it."""
+    upright = arguments.box in ("upright", "lshape")
+    return {"box": arguments.box, "up": arguments.up if upright else None}

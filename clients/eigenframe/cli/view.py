@@ -1,9 +1,19 @@
-"""Draw a cloud with its axes, boxes, normals, features and voxels."""
+"""Draw a cloud with its axes, boxes, normals, features and voxels, or play a bag or folder."""
+
+from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenframe.cli import shared
+
+if TYPE_CHECKING:
+    from eigenframe.client import Client, Cloud
+    from eigenframe.formats.frames import Recording
+    from eigenframe.viz import Picture
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--voxels", type=float, metavar="SIZE", help="draw an ellipsoid for each voxel of this size"
     )
     add("--localizability", action="store_true", help="draw the weak translations and rotations")
+    add("--fps", type=float, default=10.0, help="frames a second to play (default: 10)")
     shared.add_labels_argument(parser, required=False)
     shared.add_box_argument(parser)
     shared.add_normals_arguments(parser)
@@ -32,37 +43,72 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from eigenframe import viz
-    from eigenframe.contract.options import check_choice
+    from eigenframe.cli.inputs import recording_of
+    from eigenframe.contract.options import check_choice, check_positive
 
+    check_positive("--fps", arguments.fps)
     if arguments.screenshot:
         viz.check_screenshot(arguments.screenshot, arguments.file)
     else:
         viz.require_display()
-    cloud = shared.load(arguments.file, arguments)
+    recording = recording_of(arguments.file, arguments)
     from eigenframe.viz import viewer
 
-    box = {
-        "box": arguments.box,
-        "up": arguments.up if arguments.box in ("upright", "lshape") else None,
-    }
-    search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
-    layers = ["axes", "box"] if arguments.show is None else arguments.show
-    with shared.connect(arguments) as client:
-        normals = client.normals(cloud, outputs=viz.SCALAR_OUTPUTS, **search)
-        picture = viz.Picture(cloud, client.axes(cloud, **box), normals)
-        if arguments.labels:
-            picture.labels = shared.labels_of(cloud, arguments.labels)
-            picture.segments = client.segments(cloud, picture.labels, **box)
-        if arguments.voxels is not None:
-            picture.voxels = client.voxels(cloud, arguments.voxels, outputs=["covariances"])
-        if arguments.localizability:
-            picture.localizability = client.localizability(cloud)
-    layers = [*layers, "segments", "voxels", "localizability"]
+    shown = ["axes", "box"] if arguments.show is None else arguments.show
+    layers = [*shown, "segments", "voxels", "localizability"]
     colouring = arguments.color or ("segment" if arguments.labels else "height")
-    check_choice("--color", colouring, picture.colourings())
-    if arguments.screenshot:
-        viewer.screenshot(picture, arguments.screenshot, layers=layers, colouring=colouring)
-        shared.note(f"Wrote {arguments.screenshot}")
-    else:
-        viewer.show(picture, arguments.file.name, layers=layers, colouring=colouring)
+    with shared.connect(arguments) as client:
+        pictures = _pictures(client, recording, arguments)
+        first = next(pictures)
+        check_choice("--color", colouring, first.colourings())
+        if arguments.screenshot:
+            viewer.screenshot(first, arguments.screenshot, layers=layers, colouring=colouring)
+            shared.note(f"Wrote {arguments.screenshot}")
+        else:
+            film = viewer.Film(pictures, arguments.fps) if recording.length > 1 else None
+            viewer.show(first, arguments.file.name, layers=layers, colouring=colouring, film=film)
     return 0
+
+
+def _pictures(client: Client, recording: Recording, arguments: Namespace) -> Iterator[Picture]:
+    """Round and round. A bad frame is skipped, unless all are bad."""
+    from eigenframe.cli.inputs import load
+    from eigenframe.contract import InvalidInput
+    from eigenframe.formats.files import blaming
+
+    last, failures = None, 0
+    for entry in chain.from_iterable(iter(recording.entries, None)):
+        try:
+            cloud = load(entry, arguments)
+            with blaming(entry.name):
+                last, failures = _picture(client, cloud, last, arguments), 0
+        except InvalidInput as error:
+            if (failures := failures + 1) >= recording.length:
+                raise
+            shared.report(error)
+        else:
+            yield last
+
+
+def _picture(client: Client, cloud: Cloud, last: Picture | None, arguments: Namespace) -> Picture:
+    from eigenframe import viz
+    from eigenframe.cli.inputs import labels_of
+
+    box = shared.box_options(arguments)
+    search = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+    picture = viz.Picture(
+        cloud,
+        client.axes(cloud, reference=last and last.axes.rotation, **box),
+        client.normals(cloud, outputs=viz.SCALAR_OUTPUTS, **search),
+        stage=last.stage if last else None,
+    )
+    if arguments.labels:
+        picture.labels = labels_of(cloud, arguments.labels)
+        picture.segments = client.segments(
+            cloud, picture.labels, reference=last and last.segments, **box
+        )
+    if arguments.voxels is not None:
+        picture.voxels = client.voxels(cloud, arguments.voxels, outputs=["covariances"])
+    if arguments.localizability:
+        picture.localizability = client.localizability(cloud)
+    return picture

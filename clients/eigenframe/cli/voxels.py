@@ -1,8 +1,15 @@
 """Write the mean of each occupied voxel, with its count, covariance and normal."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from eigenframe.cli import shared
+
+if TYPE_CHECKING:
+    from eigenframe.client import Client, Cloud
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,26 +22,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from dataclasses import replace
-
     import numpy as np
 
-    from eigenframe.formats import check_cloud_output, write_cloud
+    from eigenframe.cli.inputs import rewrite_each
+    from eigenframe.formats.fields import result_fields
 
-    check_cloud_output(arguments.output, arguments.file)
-    cloud = shared.load(arguments.file, arguments)
-    with shared.connect(arguments) as client:
-        found = client.voxels(
-            cloud, **shared.picked(arguments, "size", "form", *shared.ORIENT_OPTIONS)
-        )
-    fields = shared.normal_fields(np.asarray(found.normals), np.asarray(found.status))
-    fields |= {"count": found.count, "covariances": np.asarray(found.covariances).reshape(-1, 9)}
-    # float32 stays float32, which PCL needs, unless it is too coarse for the voxels' means.
-    coarse = (
-        np.spacing(np.abs(cloud.points.dtype.type(np.abs(found.means).max())))
-        > 1e-3 * arguments.size
-    )
-    means = found.means if coarse else found.means.astype(cloud.points.dtype)
-    write_cloud(arguments.output, replace(cloud, points=means, fields=fields, height=1))
-    shared.note(f"{arguments.output}: {len(means):,} voxels of {found.count.sum():,} points")
-    return 0
+    def downsample(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
+        options = shared.picked(arguments, "size", "form", *shared.ORIENT_OPTIONS)
+        found = client.voxels(cloud, **options)
+        names = ("normals", "status", "count", "covariances")
+        fields = result_fields({name: getattr(found, name) for name in names})
+        # float32 stays float32, which PCL needs, unless it is too coarse for the voxels' means.
+        step = np.spacing(cloud.points.dtype.type(np.abs(found.means).max()))
+        coarse = step > 1e-3 * arguments.size
+        means = found.means if coarse else found.means.astype(cloud.points.dtype)
+        summary = f"{len(means):,} voxels of {found.count.sum():,} points"
+        return replace(cloud, points=means, fields=fields, height=1), summary
+
+    return rewrite_each(arguments, downsample)

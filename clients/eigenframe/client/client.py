@@ -1,13 +1,15 @@
 """One interface over two back ends, with the same results and errors from both."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
 from math import inf
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from eigenframe.client.stream import Stream
+from eigenframe.client.tls import Tls
 from eigenframe.contract import (
     Array,
     Axes,
@@ -26,22 +28,32 @@ from eigenframe.contract import (
     VoxelsOptions,
     as_cloud,
 )
+from eigenframe.contract.feed import segment_references
 from eigenframe.contract.matrices import MISSING_RULES, as_blocks, as_rows, as_weights
-from eigenframe.contract.options import check_choice
+from eigenframe.contract.options import ANALYSES, check_choice
 
 if TYPE_CHECKING:
     from eigenframe.client.embedded import Embedded
     from eigenframe.client.remote import Remote
 
+_OUTPUTS = {"normals": ("curvature",), "voxels": ("covariances", "normals")}
+
 
 class Client:
     """Computes in this process, or on the server at `address` (HOST:PORT or unix:PATH).
 
-    A cloud is a `Cloud`, an (N, 3) array, an Open3D cloud or mesh, or a PointCloud2.
-    `timeout` is the seconds that a remote call may take. Threads may share one client.
+    Calls are spread over several addresses, or over a name that has several.
+    A cloud is a `Cloud`, an (N, 3) array, an Open3D cloud or mesh, or a PointCloud2. `timeout` is
+    the seconds that a call may take: by default 60 on a server. Threads may share one client.
     """
 
-    def __init__(self, address: str | None = None, *, timeout: float = 60.0) -> None:
+    def __init__(
+        self,
+        address: str | Sequence[str] | None = None,
+        *,
+        timeout: float | None = None,
+        tls: Tls | None = None,
+    ) -> None:
         self._timeout = _checked_timeout(timeout)
         self._backend: Embedded | Remote
         # Imported late: an embedded client needs no gRPC, and a remote one no Numba.
@@ -52,7 +64,7 @@ class Client:
         else:
             from eigenframe.client import remote
 
-            self._backend = remote.Remote(address)
+            self._backend = remote.Remote(address, tls)
 
     def axes(
         self,
@@ -92,8 +104,7 @@ class Client:
         """
         cloud, named = as_cloud(cloud), None
         if isinstance(reference, Segments):
-            posed = np.isfinite(reference.rotation[:, 0, 0])
-            named, reference = reference.labels[posed], reference.rotation[posed]
+            reference, named = segment_references(reference).values()
         elif isinstance(reference, Mapping):
             named, reference = np.array(list(reference)), list(reference.values()) or None
         options = SegmentsOptions(
@@ -115,7 +126,7 @@ class Client:
         orient: str = "auto",
         viewpoint: Any = None,
         up: Any = None,
-        outputs: Sequence[str] = ("curvature",),
+        outputs: Sequence[str] = _OUTPUTS["normals"],
         queries: Any = None,
         keep_zeros: bool | None = None,
         timeout: float | None = None,
@@ -144,7 +155,7 @@ class Client:
         size: float = 1.0,
         *,
         form: str = "sample",
-        outputs: Sequence[str] = ("covariances", "normals"),
+        outputs: Sequence[str] = _OUTPUTS["voxels"],
         orient: str = "auto",
         viewpoint: Any = None,
         up: Any = None,
@@ -171,6 +182,33 @@ class Client:
         """The translations and rotations that the scan constrains, and which score as weak."""
         options = LocalizabilityOptions(threshold=threshold)
         return cast(Localizability, self._analyse(cloud, options, keep_zeros, timeout))
+
+    def stream(
+        self,
+        frames: Iterable[Any] | AsyncIterable[Any],
+        *,
+        live: bool = False,
+        in_flight: int = 2,
+        timeout: float | None = None,
+        **analyses: bool | Mapping[str, Any],
+    ) -> Stream:
+        """A `Frame` for each cloud of a feed, in order. Each pose continues the last.
+
+        `analyses` are named as the methods are, each True or its options: `normals={"k": 20},
+        axes=True`. By default they are normals and axes. With `live`, a frame that a newer one
+        overtakes is dropped. At most `in_flight` frames are under way, each for `timeout`.
+        """
+        if not isinstance(frames, Iterable | AsyncIterable) or isinstance(frames, str):
+            raise InvalidInput(f"frames must be an iterable of clouds, got {type(frames).__name__}")
+        if not (isinstance(in_flight, Integral) and in_flight >= 1):
+            raise InvalidInput(f"in_flight must be a positive integer, got {in_flight!r}")
+        asked = {name: given for name, given in analyses.items() if given is not False}
+        default = {name: True for name in ("normals", "axes") if name not in analyses}
+        options = {name: _options(name, given) for name, given in (asked or default).items()}
+        if not options:
+            raise InvalidInput(f"name at least one analysis of {list(ANALYSES)}")
+        feed = self._backend.feed(options, bool(live), self._seconds(timeout))
+        return Stream(frames, feed, bool(live), in_flight)
 
     def fit(
         self,
@@ -208,8 +246,7 @@ class Client:
         if isinstance(X, Iterator):
             blocks = as_blocks(X, None if weights is None else as_weights(weights), samples)
             # How long the blocks take is the caller's affair, so there is no default timeout.
-            seconds = None if timeout is None else _checked_timeout(timeout)
-            return self._backend.fit_blocks(blocks, options, seconds)
+            return self._backend.fit_blocks(blocks, options, _checked_timeout(timeout))
         rows = as_rows(X, samples, "X")
         block = rows, None if weights is None else as_weights(weights, len(rows))
         return self._backend.fit(block, options, self._seconds(timeout))
@@ -231,6 +268,14 @@ class Client:
         rows = self._backend.reconstruct(model, scores, self._seconds(timeout))
         return rows if model.samples == "rows" else rows.T
 
+    def info(self, *, timeout: float | None = None) -> dict[str, Any]:
+        """The back end's version and threads, and a server's limits."""
+        return self._backend.info(self._seconds(timeout))
+
+    def is_serving(self, *, timeout: float | None = None) -> bool:
+        """False while the server starts or stops. An error if none answers."""
+        return self._backend.is_serving(self._seconds(timeout))
+
     def close(self) -> None:
         self._backend.close()
 
@@ -244,11 +289,12 @@ class Client:
         self, source: Any, options: Any, keep_zeros: bool | None, timeout: float | None
     ) -> Any:
         cloud = as_cloud(source)
+        cloud.require_lengths()
         if keep_zeros is not None:
             cloud = replace(cloud, keep_zeros=keep_zeros)
         return self._backend.analyse(cloud, options, self._seconds(timeout))
 
-    def _seconds(self, timeout: float | None) -> float:
+    def _seconds(self, timeout: float | None) -> float | None:
         return self._timeout if timeout is None else _checked_timeout(timeout)
 
 
@@ -259,7 +305,26 @@ def _check_model(model: object) -> None:
         )
 
 
-def _checked_timeout(timeout: float) -> float:
+def _options(analysis: str, given: bool | Mapping[str, Any]) -> Any:
+    """One of a stream's analyses."""
+    if analysis not in ANALYSES or not (given is True or isinstance(given, Mapping)):
+        raise InvalidInput(
+            f"a stream takes {list(ANALYSES)}, each True or a dictionary of its options, "
+            f"as normals={{'k': 20}}; got {analysis}={given!r}"
+        )
+    values: dict[str, Any] = {"outputs": _OUTPUTS[analysis]} if analysis in _OUTPUTS else {}
+    values |= given if isinstance(given, Mapping) else {}
+    if isinstance(values.get("labels"), str):
+        values["label_field"] = values.pop("labels")
+    known = [field.name for field in fields(ANALYSES[analysis])]
+    for name in values:
+        check_choice(f"each option of {analysis}", name, known)
+    return ANALYSES[analysis](**values)
+
+
+def _checked_timeout(timeout: float | None) -> float | None:
+    if timeout is None:
+        return None
     if not (isinstance(timeout, Real) and 0 < timeout < inf):
         raise InvalidInput(f"timeout must be a positive, finite number of seconds, got {timeout!r}")
     return min(float(timeout), 1e8)  # gRPC takes a deadline centuries away for one in the past.

@@ -1,33 +1,112 @@
 """The back end that calls the core in this process."""
 
-from collections.abc import Iterable
-from typing import Any
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from eigenframe.contract import Array, Cloud, FitOptions, Model, Projection, needs_extra
+from eigenframe.client.stream import needed_fields
+from eigenframe.contract import (
+    Array,
+    Cloud,
+    DeadlineExceeded,
+    EigenframeError,
+    FitOptions,
+    Frame,
+    Model,
+    Projection,
+    as_cloud,
+    needs_extra,
+)
+from eigenframe.contract.feed import following
 from eigenframe.contract.matrices import Block
 
 with needs_extra("server", "Computing without a server address"):
     from eigenframe.core import matrices
-    from eigenframe.core.analyses import analyse
+    from eigenframe.core.analyses import analyse, analyse_each
+    from eigenframe.core.pool import thread_count, watcher
+
+Result = TypeVar("Result")
 
 
 class Embedded:
-    def analyse(self, cloud: Cloud, options: Any, timeout: float) -> Any:
-        return analyse(cloud, options)
+    def analyse(self, cloud: Cloud, options: Any, timeout: float | None) -> Any:
+        return _within(timeout, analyse, cloud, options)
 
-    def fit(self, block: Block, options: FitOptions, timeout: float) -> Model:
-        return matrices.fit(*block, options)
+    def feed(
+        self, analyses: Mapping[str, Any], live: bool, timeout: float | None
+    ) -> "EmbeddedFeed":
+        return EmbeddedFeed(analyses, timeout)
+
+    def fit(self, block: Block, options: FitOptions, timeout: float | None) -> Model:
+        return _within(timeout, matrices.fit, *block, options)
 
     def fit_blocks(
         self, blocks: Iterable[Block], options: FitOptions, timeout: float | None
     ) -> Model:
-        return matrices.fit_blocks(blocks, options)
+        return _within(timeout, matrices.fit_blocks, blocks, options)
 
-    def project(self, model: Model, rows: Array, missing: str, timeout: float) -> Projection:
-        return matrices.project(model, rows, missing)
+    def project(self, model: Model, rows: Array, missing: str, timeout: float | None) -> Projection:
+        return _within(timeout, matrices.project, model, rows, missing)
 
-    def reconstruct(self, model: Model, scores: Array, timeout: float) -> Array:
-        return matrices.reconstruct(model, scores)
+    def reconstruct(self, model: Model, scores: Array, timeout: float | None) -> Array:
+        return _within(timeout, matrices.reconstruct, model, scores)
+
+    def info(self, timeout: float | None) -> dict[str, Any]:
+        from importlib.metadata import version
+
+        return {"version": version("eigenframe"), "threads": thread_count()}
+
+    def is_serving(self, timeout: float | None) -> bool:
+        return True
 
     def close(self) -> None:
         """There is nothing to release: the thread pool belongs to the process."""
+
+
+class EmbeddedFeed:
+    def __init__(self, analyses: Mapping[str, Any], timeout: float | None) -> None:
+        self._analyses, self._timeout = analyses, timeout
+        self._worker = ThreadPoolExecutor(1, "eigenframe-stream")
+        self._unanswered: deque[Future[Frame]] = deque()
+
+    def prepare(self, source: Any) -> Cloud:
+        cloud = as_cloud(source)
+        return replace(
+            cloud, points=cloud.points.copy(), fields=needed_fields(cloud, self._analyses)
+        )
+
+    def send(self, cloud: Cloud) -> None:
+        self._unanswered.append(self._worker.submit(self._analyse, cloud))
+
+    def receive(self) -> Frame:
+        return self._unanswered.popleft().result()
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    def _analyse(self, cloud: Cloud) -> Frame:
+        try:
+            results = _within(self._timeout, analyse_each, cloud, self._analyses)
+        except EigenframeError as error:
+            return Frame(error=error)
+        self._analyses = following(self._analyses, results)
+        return Frame(**results)
+
+
+def _within(timeout: float | None, compute: Callable[..., Result], *arguments: Any) -> Result:
+    if timeout is None:
+        return compute(*arguments)
+    deadline = time.monotonic() + timeout
+
+    def watch() -> None:
+        if time.monotonic() > deadline:
+            raise DeadlineExceeded(f"no answer within the timeout of {timeout} s")
+
+    previous = watcher.set(watch)
+    try:
+        return compute(*arguments)
+    finally:
+        watcher.reset(previous)

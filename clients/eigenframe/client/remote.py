@@ -1,97 +1,102 @@
-"""The back end that calls a server, and the one place where a gRPC status becomes an exception."""
+"""The back end that calls a server."""
 
 import threading
-import time
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import grpc
 import numpy as np
 
-from eigenframe.contract import (
-    Array,
-    Cloud,
-    DeadlineExceeded,
-    EigenframeError,
-    FitOptions,
-    InvalidInput,
-    Model,
-    Projection,
-    ServerError,
-    Unavailable,
-)
+from eigenframe.client.connection import Connection
+from eigenframe.client.remote_feed import RemoteFeed
+from eigenframe.client.tls import Tls
+from eigenframe.contract import Array, Cloud, FitOptions, Model, Projection
 from eigenframe.contract.matrices import Block
-from eigenframe.v1 import matrices_pb2
-from eigenframe.wire import matrices
-from eigenframe.wire.calls import CALLS, SERVICE_NAME
+from eigenframe.v1 import info_pb2, matrices_pb2, stream_pb2
+from eigenframe.wire import chunked, matrices
+from eigenframe.wire.calls import CALL_FOR
+from eigenframe.wire.values import read_fields
 
-_RECONNECT_SECONDS = 1.5
-"""How long a call waits for a server that is restarting. It exceeds the longest back-off."""
-_RETRY_PAUSE_SECONDS = 0.1
-_HEALTH_CHECK = "/grpc.health.v1.Health/Check"
-_HEALTH_SECONDS = 30.0
-_OPTIONS = (
-    ("grpc.max_receive_message_length", -1),
-    ("grpc.max_send_message_length", -1),
-    ("grpc.enable_http_proxy", 0),  # http_proxy would capture even loopback.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-)
+Result = TypeVar("Result")
 
-
-def _path(method: str) -> str:
-    return f"/{SERVICE_NAME}/{method}"
+DEFAULT_TIMEOUT = 60.0
+_CHUNKED_POINTS = 400_000
+_SERVING = b"\x08\x01"
+"""grpc.health.v1's reply. Its package would force the newest protobuf on the thin client."""
 
 
 class Remote:
-    def __init__(self, address: str) -> None:
-        if (
-            not isinstance(address, str)
-            or ":" not in address
-            or address.startswith(("http://", "https://"))
-        ):
-            raise InvalidInput(f"the address must be HOST:PORT or unix:PATH, got {address!r}")
-        self._address = address
-        self._closed = False
-        self._channel = grpc.insecure_channel(address, _OPTIONS)
-        paths = [_HEALTH_CHECK, *(_path(call.method) for call in CALLS.values())]
-        self._methods: dict[str, Any] = {path: self._channel.unary_unary(path) for path in paths}
+    def __init__(self, address: str | Sequence[str], tls: Tls | None) -> None:
+        self._connection = Connection(address, tls)
 
-    def analyse(self, cloud: Cloud, options: Any, timeout: float) -> Any:
-        call = CALLS[type(options)]
-        reply = self._send(_path(call.method), call.encode_request(cloud, options), timeout)
-        return call.decode_response(reply)
+    def analyse(self, cloud: Cloud, options: Any, timeout: float | None) -> Any:
+        call, queries = CALL_FOR[type(options)], getattr(options, "queries", None)
+        if len(cloud) + (0 if queries is None else len(queries)) > _CHUNKED_POINTS:
+            requests = partial(chunked.requests, cloud, {call.name: options})
+            return self._streamed("Chunked", requests, chunked.read_response, timeout)
+        request = call.encode_request(cloud, options)
+        return call.decode_response(self._unary(call.method, request, timeout))
 
-    def fit(self, block: Block, options: FitOptions, timeout: float) -> Model:
-        return self._fit(matrices.fit_requests([block], len(block[0]), options), timeout)
+    def feed(self, analyses: Mapping[str, Any], live: bool, timeout: float | None) -> RemoteFeed:
+        return RemoteFeed(self._connection, analyses, live, timeout or DEFAULT_TIMEOUT)
+
+    def fit(self, block: Block, options: FitOptions, timeout: float | None) -> Model:
+        requests = partial(matrices.fit_requests, [block], len(block[0]), options)
+        return self._streamed("Fit", requests, _read_model, timeout)
 
     def fit_blocks(
         self, blocks: Iterable[Block], options: FitOptions, timeout: float | None
     ) -> Model:
-        return self._fit(matrices.fit_requests(blocks, 0, options), timeout)
+        """The blocks cannot be sent twice, so this finds the server first and then tries once."""
+        self.info(timeout)
+        try:
+            return _read_model(
+                self._exchange("Fit", matrices.fit_requests(blocks, 0, options), timeout)
+            )
+        except grpc.RpcError as error:
+            raise self._connection.translated(error, timeout) from None
 
-    def project(self, model: Model, rows: Array, missing: str, timeout: float) -> Projection:
-        requests = matrices.project_requests(model, rows, missing)
-        return matrices.read_projection(self._exchange("Project", requests, timeout))
+    def project(self, model: Model, rows: Array, missing: str, timeout: float | None) -> Projection:
+        requests = partial(matrices.project_requests, model, rows, missing)
+        return self._streamed("Project", requests, matrices.read_projection, timeout)
 
-    def reconstruct(self, model: Model, scores: Array, timeout: float) -> Array:
-        responses = self._exchange(
-            "Reconstruct", matrices.reconstruct_requests(model, scores), timeout
-        )
-        return np.concatenate([rows for _, rows in matrices.rows_in(responses, "rows")])
+    def reconstruct(self, model: Model, scores: Array, timeout: float | None) -> Array:
+        def read(responses: Iterator[Any]) -> Array:
+            return np.concatenate([rows for _, rows in matrices.rows_in(responses, "rows")])
+
+        requests = partial(matrices.reconstruct_requests, model, scores)
+        return self._streamed("Reconstruct", requests, read, timeout)
+
+    def info(self, timeout: float | None) -> dict[str, Any]:
+        return read_fields(info_pb2.InfoResponse.FromString(self._unary("Info", b"", timeout)))
+
+    def is_serving(self, timeout: float | None) -> bool:
+        return self._unary("Check", b"", timeout, service="grpc.health.v1.Health") == _SERVING
 
     def close(self) -> None:
-        self._closed = True
-        self._channel.close()
+        self._connection.close()
 
-    def _fit(self, requests: Iterator[Any], timeout: float | None) -> Model:
-        return matrices.read_model(iter(list(self._exchange("Fit", requests, timeout))))[0]
+    def _unary(self, method: str, request: bytes, timeout: float | None, **where: Any) -> bytes:
+        stub = self._connection.stub(method, **where)
+        reply: bytes = self._connection.retrying(partial(stub, request), timeout or DEFAULT_TIMEOUT)
+        return reply
+
+    def _streamed(
+        self,
+        method: str,
+        requests: Callable[[], Iterator[Any]],
+        read: Callable[[Iterator[Any]], Result],
+        timeout: float | None,
+    ) -> Result:
+        return self._connection.retrying(
+            lambda seconds: read(self._exchange(method, requests(), seconds)),
+            timeout or DEFAULT_TIMEOUT,
+        )
 
     def _exchange(
         self, method: str, requests: Iterator[Any], timeout: float | None
     ) -> Iterator[Any]:
-        """A stream's requests cannot be sent twice, so a health check finds the server first."""
-        self._send(_HEALTH_CHECK, b"", timeout or _HEALTH_SECONDS)
         failures: list[Exception] = []
 
         def serialized() -> Iterator[bytes]:
@@ -105,41 +110,16 @@ class Remote:
                 call.cancel()
 
         started = threading.Event()
-        stub: Any = self._channel.stream_stream(_path(method))
-        call = stub(serialized(), timeout=timeout)
+        call = self._connection.stub(method, streams=True)(serialized(), timeout=timeout)
         started.set()
+        messages = stream_pb2 if method == "Chunked" else matrices_pb2
         try:
-            yield from map(getattr(matrices_pb2, f"{method}Response").FromString, call)
+            yield from map(getattr(messages, f"{method}Response").FromString, call)
         except grpc.RpcError as error:
-            raise (failures[0] if failures else self._translated(error, timeout)) from None
+            raise (failures[0] if failures else error) from None
         finally:
             call.cancel()
 
-    def _send(self, path: str, request: bytes, timeout: float) -> Any:
-        """The server keeps no state, so a call that found it away can safely be sent again."""
-        started, waited = time.monotonic(), 0.0
-        while not self._closed:
-            try:
-                return self._methods[path](request, timeout=timeout - waited)
-            except grpc.RpcError as error:
-                waited = time.monotonic() - started + _RETRY_PAUSE_SECONDS
-                away = error.code() == grpc.StatusCode.UNAVAILABLE
-                if not away or waited + _RETRY_PAUSE_SECONDS > min(timeout, _RECONNECT_SECONDS):
-                    raise self._translated(error, timeout) from None
-            time.sleep(_RETRY_PAUSE_SECONDS)
-        raise Unavailable(f"this client of {self._address} is closed")
 
-    def _translated(self, error: grpc.RpcError, timeout: float | None) -> EigenframeError:
-        match error.code():
-            case grpc.StatusCode.INVALID_ARGUMENT:
-                return InvalidInput(error.details())
-            case grpc.StatusCode.DEADLINE_EXCEEDED:
-                return DeadlineExceeded(
-                    f"no answer from {self._address} within the timeout of {timeout} s"
-                )
-            case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
-                return Unavailable(
-                    f"no server answers at {self._address}; is `eigenframe serve` running there? "
-                    f"({error.details()})"
-                )
-        return ServerError(f"{self._address} answered {error.code().name}: {error.details()}")
+def _read_model(responses: Iterator[Any]) -> Model:
+    return matrices.read_model(iter(list(responses)))[0]

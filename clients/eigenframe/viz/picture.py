@@ -50,10 +50,13 @@ class Picture:
     segments: Segments | None = None
     voxels: Voxels | None = None
     localizability: Localizability | None = None
+    stage: tuple[Array, float] | None = None
+    """The origin and unit of what is drawn. The frames of a film share their first one's."""
 
     def __post_init__(self) -> None:
         self._shown = self.normals.status != Status.MISSING
-        self._unit = AXIS_SIGMAS * float(np.sqrt(self.axes.eigenvalues[0])) or 1.0
+        size = AXIS_SIGMAS * float(np.sqrt(self.axes.eigenvalues[0])) or 1.0
+        self._origin, self._unit = self.stage = self.stage or (self.axes.centroid, size)
         self.points = self._placed(self.cloud.points[self._shown])
 
     def colourings(self) -> list[str]:
@@ -104,7 +107,7 @@ class Picture:
         return front, up, 2.1 * float(np.clip(reach, 1.0, 1.6))
 
     def _placed(self, positions: Array) -> Array:
-        placed: Array = (positions - self.axes.centroid) / self._unit
+        placed: Array = (positions - self._origin) / self._unit
         return placed
 
     def _arrows(self) -> Lines:
@@ -114,6 +117,7 @@ class Picture:
         )
         lengths = np.maximum(AXIS_SIGMAS * spreads / self._unit, _SHORTEST_AXIS)
         ends = np.concatenate([lines.arrow(tip) for tip in lengths[:, None] * directions])
+        ends += self._placed(self.axes.centroid)
         return Lines(ends, np.repeat(AXIS_COLOURS, len(ends) // 3, axis=0))
 
     def _hairs(self) -> Lines:
@@ -149,7 +153,8 @@ class Picture:
             lines.arrow(0.8 * way * shift) for shift in found.weak_translations for way in (-1, 1)
         ]
         parts += [lines.hoop(axis, 0.35) for axis in found.weak_rotations]
-        return Lines(np.concatenate([np.empty((0, 2, 3)), *parts]), np.array([1.0, 0.2, 0.9]))
+        ends = np.concatenate([np.empty((0, 2, 3)), *parts]) + self._placed(self.axes.centroid)
+        return Lines(ends, np.array([1.0, 0.2, 0.9]))
 
 
 def _some(chosen: Array, most: int) -> Array:

@@ -1,9 +1,10 @@
 """A `Picture` in an Open3D window, or in a PNG with no display."""
 
 import logging
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,33 @@ except (ImportError, OSError) as error:
     raise CannotDraw(f"Open3D cannot load ({error}). {_ADVICE}") from error
 
 _SIZE = (1280, 800)
+_RIGHT_KEY = 262
 _NEAR = 0.01
 _AXES_DEPTH = 0.03
 """How far in front of the eye the axes are really drawn."""
 
 
-def show(picture: Picture, title: str, *, layers: Collection[str], colouring: str) -> None:
+@dataclass
+class Film:
+    """The pictures that follow the first, without end."""
+
+    pictures: Iterator[Picture]
+    per_second: float
+    playing: bool = True
+    due: float = 0.0
+
+
+def show(
+    picture: Picture,
+    title: str,
+    *,
+    layers: Collection[str],
+    colouring: str,
+    film: Film | None = None,
+) -> None:
     """Open a window, and return when it is closed."""
     require_display()
-    with _Viewer(picture, layers, colouring, title) as viewer:
+    with _Viewer(picture, layers, colouring, title, film) as viewer:
         viewer.run()
 
 
@@ -48,19 +67,19 @@ def screenshot(picture: Picture, path: Path, *, layers: Collection[str], colouri
 
 class _Viewer:
     def __init__(
-        self, picture: Picture, layers: Collection[str], colouring: str, title: str | None
+        self,
+        picture: Picture,
+        layers: Collection[str],
+        colouring: str,
+        title: str | None,
+        film: Film | None = None,
     ) -> None:
         self._picture, self._visible = picture, set(layers)
-        self._lines = {name: lines for name, lines in picture.layers().items() if len(lines.ends)}
-        self._visible &= set(self._lines)
-        self._line_sets = {layer: _line_set(lines) for layer, lines in self._lines.items()}
-        self._cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(picture.points))
-        self._cloud.colors = o3d.utility.Vector3dVector(picture.colours(colouring))
-        names = picture.colourings()
-        after = names.index(colouring) + 1
-        self._colourings = cycle(names[after:] + names[:after])
-        self._eye = np.full(3, np.nan)
-        keys = ", ".join(f"{layer[0].upper()} {layer}" for layer in self._lines)
+        self._colouring, self._film = colouring, film
+        self._drawn: list[Any] = []
+        self._layers = list(picture.layers())
+        keys = ", ".join(f"{layer[0].upper()} {layer}" for layer in self._layers)
+        keys += ", space pause, right step" * bool(film)
         self._window = o3d.visualization.VisualizerWithKeyCallback()
         with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
             opened = self._window.create_window(
@@ -73,16 +92,14 @@ class _Viewer:
         style = self._window.get_render_option()
         style.background_color, style.light_on = (0.06, 0.07, 0.09), False
         style.point_size = float(np.clip(600 / np.sqrt(len(self._picture.points)), 1.5, 6))
-        if "voxels" in self._lines:  # Large points would hide the ellipsoids inside them.
+        if "voxels" in self._layers:  # Large points would hide the ellipsoids inside them.
             style.point_size = 1.5
         # The camera frames the first geometry. A cube, so that stray points do not shrink the rest.
         frame = o3d.geometry.AxisAlignedBoundingBox((-1.0,) * 3, (1.0,) * 3)
         self._window.add_geometry(frame)
         self._window.remove_geometry(frame, reset_bounding_box=False)
-        for geometry in (self._cloud, *(self._line_sets[layer] for layer in self._visible)):
-            self._window.add_geometry(geometry, reset_bounding_box=False)
         self._aim(self._window.get_view_control())
-        self._keep_axes_in_front()
+        self._draw()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -94,11 +111,46 @@ class _Viewer:
         return o3d.geometry.Image(np.rint(255 * pixels).astype(np.uint8))
 
     def run(self) -> None:
-        for layer in self._lines:
+        for layer in self._layers:
             self._window.register_key_callback(ord(layer[0].upper()), partial(self._toggle, layer))
         self._window.register_key_callback(ord("C"), self._next_colouring)
-        self._window.register_animation_callback(self._keep_axes_in_front)
+        if self._film:
+            self._window.register_key_callback(ord(" "), partial(self._pause, self._film))
+            self._window.register_key_callback(_RIGHT_KEY, partial(self._step, self._film))
+        self._window.register_animation_callback(self._animate)
         self._window.run()
+
+    def _draw(self) -> None:
+        picture, layers = self._picture, self._picture.layers().items()
+        self._lines = {n: lines for n, lines in layers if n in self._visible and len(lines.ends)}
+        self._line_sets = {layer: _line_set(lines) for layer, lines in self._lines.items()}
+        cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(picture.points))
+        cloud.colors = o3d.utility.Vector3dVector(picture.colours(self._colouring))
+        for geometry in self._drawn:
+            self._window.remove_geometry(geometry, reset_bounding_box=False)
+        self._drawn = [cloud, *self._line_sets.values()]
+        for geometry in self._drawn:
+            self._window.add_geometry(geometry, reset_bounding_box=False)
+        self._eye = np.full(3, np.nan)
+        self._keep_axes_in_front()
+        self._window.update_renderer()
+
+    def _animate(self, _: Any) -> bool:
+        if (film := self._film) and film.playing and time.monotonic() >= film.due:
+            film.due = time.monotonic() + 1 / film.per_second
+            self._picture = next(film.pictures)
+            self._draw()
+        self._keep_axes_in_front()
+        return False
+
+    def _pause(self, film: Film, _: Any) -> bool:
+        film.playing = not film.playing
+        return False
+
+    def _step(self, film: Film, _: Any) -> bool:
+        film.playing, self._picture = False, next(film.pictures)
+        self._draw()
+        return False
 
     def _aim(self, camera: Any) -> None:
         front, up, distance = self._picture.camera()
@@ -109,7 +161,7 @@ class _Viewer:
         camera.set_up(up - front * (front @ up) / (front @ front))  # Open3D takes it as given.
         camera.set_zoom(distance * np.tan(np.radians(camera.get_field_of_view() / 2)) / 2)
 
-    def _keep_axes_in_front(self, _: Any = None) -> bool:
+    def _keep_axes_in_front(self) -> None:
         """Shrink the axes toward the eye: they look the same, and no point can hide them."""
         view = self._window.get_view_control().convert_to_pinhole_camera_parameters().extrinsic
         eye = -view[:3, :3].T @ view[:3, 3]
@@ -121,22 +173,18 @@ class _Viewer:
                     ends = eye + (self._lines[layer].ends.reshape(-1, 3) - eye) * shrink * nearer
                     self._line_sets[layer].points = o3d.utility.Vector3dVector(ends)
                     self._window.update_geometry(self._line_sets[layer])
-        return False
 
     def _toggle(self, layer: str, _: Any) -> bool:
         self._visible ^= {layer}
-        change = (
-            self._window.add_geometry if layer in self._visible else self._window.remove_geometry
-        )
-        change(self._line_sets[layer], reset_bounding_box=False)
-        self._window.update_renderer()
+        self._draw()
         return False
 
     def _next_colouring(self, _: Any) -> bool:
-        colouring = next(self._colourings)
-        _log.info("Colour: %s", colouring)
-        self._cloud.colors = o3d.utility.Vector3dVector(self._picture.colours(colouring))
-        return True
+        names = self._picture.colourings()
+        self._colouring = names[(names.index(self._colouring) + 1) % len(names)]
+        _log.info("Colour: %s", self._colouring)
+        self._draw()
+        return False
 
 
 def _line_set(lines: Lines) -> Any:

@@ -1,0 +1,33 @@
+"""Run a ROS 2 or ROS 1 node that publishes each cloud's normals, pose and markers."""
+
+import logging
+from argparse import REMAINDER, ArgumentParser, Namespace
+
+from eigenframe.cli import shared
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    parser.epilog = "It publishes normals, pose and markers under its name, as /eigenframe/pose."
+    add("--topic", default="points", help="the PointCloud2 topic (default: points)")
+    add("--name", default="eigenframe", help="the node's name (default: eigenframe)")
+    shared.add_server_argument(parser)
+    shared.add_normals_arguments(parser)
+    shared.add_box_argument(parser)
+    add("remappings", nargs="*", metavar="FROM:=TO", help="passed to ROS 1")
+    add("--ros-args", nargs=REMAINDER, help="the rest is passed to ROS 2")
+
+
+def run(arguments: Namespace) -> int:
+    from eigenframe.ros.bridge import run_bridge
+    from eigenframe.ros.nodes import open_node
+
+    passed = [] if arguments.ros_args is None else ["--ros-args", *arguments.ros_args]
+    normals = shared.picked(arguments, "k", "radius", *shared.ORIENT_OPTIONS)
+    log = logging.getLogger("eigenframe")  # rospy takes the root logger for its own files.
+    log.addHandler(logging.StreamHandler())
+    log.propagate = False
+    with shared.connect(arguments) as client:
+        node = open_node(arguments.name, [*arguments.remappings, *passed])
+        run_bridge(node, client, arguments.topic, normals, shared.box_options(arguments))
+    return 0

@@ -1,0 +1,157 @@
+"""A sensor feed in, its results out, with reading, transfer and computing overlapped."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, Protocol
+
+from eigenframe.contract import Array, Cloud, Frame, InvalidInput
+from eigenframe.contract.cloud import header_of
+from eigenframe.contract.options import as_labels
+from eigenframe.wire.ahead import ReadAhead
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+
+class Feed(Protocol):
+    """A back end's side of a stream. Each method has a thread of its own."""
+
+    def prepare(self, source: Any) -> Any:
+        """A copy that is ready to send, since a driver may fill the same buffer again."""
+
+    def send(self, prepared: Any) -> None: ...
+
+    def receive(self) -> Frame:
+        """What became of the oldest frame that is not answered yet."""
+
+    def close(self) -> None: ...
+
+
+def needed_fields(cloud: Cloud, analyses: Mapping[str, Any]) -> dict[str, Array]:
+    name = getattr(analyses.get("segments"), "label_field", None)
+    return {name: as_labels(cloud.field(name), name).copy()} if name else {}
+
+
+class Stream(Iterator[Frame]):
+    """A `Frame` for each one passed in, with `for` or `async for`. It starts at the first step."""
+
+    def __init__(self, frames: Any, feed: Feed, live: bool, in_flight: int) -> None:
+        self._frames, self._pipeline = frames, _Pipeline(feed, live, in_flight)
+        self.close = weakref.finalize(self, self._pipeline.close)
+        """Stop reading frames, and give up those in flight. Any thread may call it."""
+
+    def __next__(self) -> Frame:
+        if not isinstance(self._frames, Iterable):
+            raise InvalidInput("these frames are asynchronous, so use `async for` on the stream")
+        if (frame := self._pipeline.next(self._frames)) is None:
+            raise StopIteration
+        return frame
+
+    async def __aiter__(self) -> AsyncIterator[Frame]:
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        loop, frames = asyncio.get_running_loop(), self._frames
+        frames = _from_loop(frames, loop) if isinstance(frames, AsyncIterable) else frames
+        waiter = ThreadPoolExecutor(1)  # Idle streams must not use up the loop's own threads.
+        try:
+            while frame := await loop.run_in_executor(waiter, self._pipeline.next, frames):
+                yield frame
+        finally:
+            self.close()
+            waiter.shutdown(wait=False)
+
+    def __enter__(self) -> Stream:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Pipeline:
+    """One thread reads the frames, one sends them, and the caller's collects the answers."""
+
+    def __init__(self, feed: Feed, live: bool, in_flight: int) -> None:
+        self._feed, self._live, self._room = feed, live, threading.Semaphore(in_flight)
+        self._order: SimpleQueue[Frame | BaseException | None] = SimpleQueue()
+        self._ahead: ReadAhead[tuple[Frame, Any], Frame] | None = None
+        self._closed = False
+
+    def next(self, frames: Iterable[Any]) -> Frame | None:
+        if self._closed:
+            return None
+        if self._ahead is None:
+            self._ahead = ReadAhead(self._prepared(frames), _as_dropped if self._live else None)
+            threading.Thread(target=self._send_all, args=(self._ahead,), daemon=True).start()
+        try:
+            frame = self._order.get()
+            if isinstance(frame, BaseException):
+                raise frame
+            if frame is None:
+                self.close()
+                return None
+            return frame if frame.dropped else self._answered(frame)
+        except BaseException:
+            if self._closed:
+                return None
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._closed = True
+        if self._ahead:
+            self._ahead.close()
+        self._feed.close()
+        self._room.release()
+        self._order.put(None)
+
+    def _prepared(self, frames: Iterable[Any]) -> Iterator[tuple[Frame, Any]]:
+        for index, source in enumerate(frames):
+            frame, prepared = Frame(index=index, source=source, **header_of(source)._asdict()), None
+            try:
+                if isinstance(source, Cloud):
+                    source.require_lengths()
+                prepared = self._feed.prepare(source)
+            except InvalidInput as error:
+                frame.error = error
+            yield frame, prepared
+
+    def _send_all(self, ahead: ReadAhead[tuple[Frame, Any], Frame]) -> None:
+        try:
+            while self._room.acquire() and (taken := ahead.take()):
+                overtaken, (frame, prepared) = taken
+                if frame.ok:
+                    self._feed.send(prepared)
+                for each in (*overtaken, frame):
+                    self._order.put(each)
+            self._order.put(None)
+        except BaseException as error:
+            self._order.put(error)
+
+    def _answered(self, sent: Frame) -> Frame:
+        frame = self._feed.receive() if sent.ok else sent
+        self._room.release()
+        source = None if frame.dropped else sent.source
+        return replace(frame, index=sent.index, source=source, **header_of(sent)._asdict())
+
+
+def _as_dropped(item: tuple[Frame, Any]) -> Frame:
+    return replace(item[0], dropped=True, source=None, error=None)
+
+
+def _from_loop(frames: AsyncIterable[Any], loop: AbstractEventLoop) -> Iterator[Any]:
+    """The frames for another thread, while the loop produces them."""
+    import asyncio
+
+    source, end = aiter(frames), object()
+
+    async def step() -> Any:
+        return await anext(source, end)
+
+    while (frame := asyncio.run_coroutine_threadsafe(step(), loop).result()) is not end:
+        yield frame
