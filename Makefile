@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DRAWING := $(shell cat clients/eigenframe/viz/debian-packages.txt)
+TESTING := xvfb xdotool git pcl-tools g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc \
+	$(addprefix python3-,rosmaster rospy sensor-msgs visualization-msgs geometry-msgs rosgraph-msgs grpcio protobuf numpy)
 PROTOC := .venv-stubs/bin/python -W ignore -m grpc_tools.protoc -I protos
 PROTOS := $(wildcard protos/eigenframe/v1/*.proto)
 STUBS_TO ?= protos
@@ -9,15 +11,25 @@ override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
 export EIGENFRAME_TEST_DATA
 endif
 
-.PHONY: demo test lint bench stubs pins
+.PHONY: demo test fuzz soak image-test lint bench stubs pins
 
 demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
 	$(BIN)/eigenframe demo
 
 test: .venv/group-test
-	@sh scripts/system-packages.sh "the tests of the viewer and of installing" $(DRAWING) xvfb xdotool git
+	@sh scripts/system-packages.sh "the tests of the viewer, ROS 1, C++ and PCL" $(DRAWING) $(TESTING)
 	$(BIN)/pytest $(ARGS)
+
+fuzz: .venv/group-test
+	$(BIN)/python tests/fuzz.py $(or $(MINUTES),5) $(or $(SEED),$$$$)
+
+soak: .venv/group-test
+	cd tests && ../$(BIN)/python -m soak $(ONLY)
+
+image-test: .venv/group-test
+	@sh scripts/system-packages.sh "building the image" buildah debootstrap
+	$(BIN)/python tests/image.py
 
 lint: .venv/group-lint
 	$(BIN)/ruff check .

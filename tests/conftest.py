@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from eigenframe.client import Client
+from eigenframe.formats import read_cloud
 from servers import EIGENFRAME, running_server
 
 os.environ.pop("EIGENFRAME_SERVER", None)
@@ -60,6 +62,26 @@ def data():
 @pytest.fixture(scope="session")
 def o3d():
     return pytest.importorskip("open3d", exc_type=ImportError)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    def needs(*programs):
+        if absent := [name for name in programs if not shutil.which(name)]:
+            pytest.skip(f"{', '.join(absent)} must be installed")
+
+    return needs
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Saves bytes under a name, and reads them as a cloud."""
+
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content)
+        return read_cloud(tmp_path / name, **options)
+
+    return read
 
 
 @pytest.fixture

@@ -1,24 +1,60 @@
 """Real servers in other processes, on loopback, for tests and benchmarks."""
 
-import re
+import json
+import socket
 import subprocess
 import sys
+import threading
+import time
 from contextlib import contextmanager
+from urllib.request import ProxyHandler, build_opener
+
+from prometheus_client.parser import text_string_to_metric_families
 
 EIGENFRAME = [sys.executable, "-m", "eigenframe.cli"]
 
 
 @contextmanager
-def running_server(listen="127.0.0.1:0", command=EIGENFRAME, **popen):
-    """Yields (address, process) once the server says that it is serving."""
-    arguments = [*command, "serve", "--listen", listen]
+def running_server(*flags, listen="127.0.0.1:0", command=EIGENFRAME, **popen):
+    """Yields (address, process) once the server is serving. `process.log` gathers its lines."""
+    arguments = [*command, "serve", "--listen", listen, *map(str, flags)]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, **popen) as process:
+        process.log = []
+        reader = threading.Thread(target=lambda: [process.log.append(x) for x in process.stderr])
         try:
-            said = ""
-            while not (serving := re.search(r"SERVING on (\S+)", said)):
-                line = process.stderr.readline()
-                assert line, f"the server ended: {said}"
-                said += line
-            yield serving[1], process
+            while not (process.log and "SERVING on" in process.log[-1]):
+                process.log.append(process.stderr.readline())
+                assert process.log[-1], f"the server ended: {process.log}"
+            process.started = json.loads(process.log[-1])
+            reader.start()
+            yield process.started["address"], process
         finally:
             process.kill()
+            if reader.ident:
+                reader.join()
+
+
+def metric(process, name, **labels):
+    """The sum of the matching samples, from a server that was given --metrics."""
+    page = build_opener(ProxyHandler({})).open(f"http://{process.started['metrics']}/metrics")
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families(page.read().decode())
+        for sample in family.samples
+        if sample.name == f"eigenframe_{name}" and labels.items() <= sample.labels.items()
+    )
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def until(condition, seconds=60):
+    """The condition's first true value. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return value

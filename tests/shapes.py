@@ -40,3 +40,9 @@ def rings_on_ground(rng, noise=0.02):
     )
     ranges = 1.7 / np.sin(down) + rng.normal(0, noise, rays.shape[:2])
     return (rays * ranges[..., None]).reshape(-1, 3)
+
+
+def turning_box(rng, steps, degrees, count=2000):
+    """Fresh samples of a 4 x 2 x 1 box, turned about z by `degrees` more in each frame."""
+    turns = Rotation.from_rotvec(np.radians(degrees) * np.arange(steps)[:, None] * (0, 0, 1))
+    return [box_surface(rng, count, (4, 2, 1)) @ turn.T for turn in turns.as_matrix()]

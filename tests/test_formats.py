@@ -33,15 +33,6 @@ SAMPLES = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(name, content, **options):
-        (tmp_path / name).write_bytes(content)
-        return read_cloud(tmp_path / name, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_encoding(read, name):
     cloud = read(name.upper(), SAMPLES[name])
@@ -84,21 +75,6 @@ def test_a_header_that_claims_too_much_allocates_nothing(read, name):
     content = SAMPLES[name].replace(b"POINTS 3", b"POINTS 9" + b"0" * 15)
     with pytest.raises(FileError, match="9000000000000000"):
         read(name, content.replace(b"vertex 3", b"vertex 9" + b"0" * 15))
-
-
-@pytest.mark.parametrize("name", [*SAMPLES, "array.npy"])
-def test_property_a_damaged_file_is_read_or_refused(read, rng, tmp_path, name):
-    np.save(tmp_path / "array.npy", POINTS)
-    whole = np.frombuffer(SAMPLES.get(name) or (tmp_path / name).read_bytes(), np.uint8)
-    refused = 0
-    for _ in range(300):
-        damaged = whole.copy()
-        damaged[rng.integers(len(whole), size=2)] = rng.choice([*b"0123456789 \n-_xF\xff\0"], 2)
-        try:
-            read(name, damaged.tobytes())
-        except FileError:
-            refused += 1
-    assert refused > 50
 
 
 def test_only_a_viewpoint_other_than_the_identity_is_stated(read):

@@ -4,19 +4,22 @@ import json
 import os
 from pathlib import Path
 
-import laspy
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
-from eigenframe.formats import read_cloud
+from eigenframe.client import Cloud, InvalidInput
+from eigenframe.formats import read_cloud, read_frames, write_cloud
 from oracle import UTM, degrees_between
 
 _EXPECTED = Path(os.environ.get("EIGENFRAME_TEST_DATA", "unset")) / "expected.json"
 FILES = json.loads(_EXPECTED.read_text())["files"] if _EXPECTED.exists() else {"none.pcd": {}}
-READABLE = [name for name in FILES if name.endswith((".pcd", ".ply", ".bin"))]
-SIZEABLE = [name for name in READABLE if FILES[name].get("records", 999) > 200]
+SIZEABLE = [
+    name
+    for name in FILES
+    if name.endswith((".pcd", ".ply", ".bin")) and FILES[name].get("records", 999) > 200
+]
 
 
 @pytest.fixture(scope="module")
@@ -24,16 +27,48 @@ def published(data):
     return json.loads((data / "reference_values.json").read_text())
 
 
-@pytest.mark.parametrize("name", READABLE)
+@pytest.mark.parametrize("name", FILES)
 def test_file_reads_to_its_numbers(remote, data, name):
-    cloud, expected = read_cloud(data / name), FILES[name]
-    assert len(cloud) == expected["records"]
-    assert cloud.points.dtype == expected.get("coordinate_type", "float32")
-    if len(cloud):
-        axes = remote.axes(cloud, keep_zeros=True)
-        assert axes.count == expected["finite_points"]
-        assert_allclose(axes.centroid, expected["centroid"], rtol=1e-9, atol=1e-12)
-        assert_allclose(axes.eigenvalues, expected["eigenvalues"], rtol=1e-8, atol=1e-12)
+    frames = FILES[name].get("messages", [FILES[name]])
+    for cloud, expected in zip(read_frames(data / name), frames, strict=True):
+        assert len(cloud) == expected["records"]
+        assert cloud.points.dtype == expected.get("coordinate_type", cloud.points.dtype)
+        if len(cloud):
+            assert cloud.in_degrees == ("4326" in name)
+            axes = remote.axes(cloud.points, keep_zeros=True)
+            assert axes.count == expected["finite_points"]
+            assert_allclose(axes.centroid, expected["centroid"], rtol=1e-9, atol=1e-12)
+            assert_allclose(axes.eigenvalues, expected["eigenvalues"], rtol=1e-8, atol=1e-12)
+
+
+@pytest.mark.parametrize("suffix", [".pcd", ".ply", ".laz", ".csv", ".npy"])
+@pytest.mark.parametrize("name", [n for n in FILES if n.startswith(("geo", "formats", "none"))])
+def test_what_we_write_keeps_points_fields_and_coordinate_system(data, tmp_path, name, suffix):
+    source = read_cloud(data / name)
+    if not np.isfinite(source.points).all() and suffix == ".laz":
+        source = Cloud(np.nan_to_num(source.points), source.fields)
+    write_cloud(tmp_path / f"a{suffix}", source)
+    if not len(source) and suffix == ".csv":
+        assert (tmp_path / "a.csv").read_text().count("\n") == 1
+        return
+    cloud = read_cloud(tmp_path / f"a{suffix}")
+    rescaled = (suffix == ".laz" and not name.startswith("geo")) or name.endswith("utm.pcd")
+    slack = 1e-8 * np.abs(source.points).max(initial=0) if rescaled else 0
+    assert_allclose(cloud.points, source.points, rtol=0, atol=slack)
+    for field in cloud.fields.keys() & source.fields.keys():
+        if source.fields[field].ndim == 1:  # LAS renames what does not fit a standard dimension.
+            found = cloud.fields.get(f"{field}_original", cloud.fields[field])
+            assert_array_equal(found.astype(source.fields[field].dtype), source.fields[field])
+    assert len(cloud.fields) >= len(source.fields) - 3  # PCD packs colours into one field.
+    assert cloud.in_degrees == source.in_degrees or suffix == ".npy"
+    if suffix not in (".csv", ".npy"):
+        assert cloud.crs.split() == source.crs.split()
+
+
+def test_a_file_in_degrees_is_not_analysed(ef, cli, data):
+    with pytest.raises(InvalidInput, match="degrees"):
+        ef.normals(read_cloud(data / "geo/epsg_4326.las"))
+    assert "reproject" in cli("axes", data / "geo/epsg_4326.las", status=1).stderr
 
 
 @pytest.mark.parametrize("name", SIZEABLE)
@@ -54,7 +89,7 @@ def test_normals_are_exact_at_the_origin_and_at_utm(remote, data, name):
             assert (errors[truth.well_defined] < 0.05).mean() >= 0.999, search
 
 
-@pytest.mark.parametrize("name", [n for n in READABLE if n.startswith(("lidar", "rgbd", "none"))])
+@pytest.mark.parametrize("name", [n for n in FILES if n.startswith(("lidar", "rgbd", "none"))])
 def test_a_scan_as_a_bare_array_faces_its_sensor(embedded, data, name):
     result = embedded.normals(read_cloud(data / name).points, k=10)
     assert (result.orient, result.viewpoint.tolist()) == ("viewpoint", [0, 0, 0])
@@ -62,8 +97,7 @@ def test_a_scan_as_a_bare_array_faces_its_sensor(embedded, data, name):
 
 @pytest.mark.parametrize("name", ["isprs_samp11_utm.pcd", "autzen_trim.laz"])
 def test_a_survey_faces_up(ef, data, name):
-    path = data / "geo" / name
-    result = ef.normals(laspy.read(path).xyz if path.suffix == ".laz" else read_cloud(path))
+    result = ef.normals(read_cloud(data / "geo" / name).points)
     assert result.orient == "up"
     assert np.nanmin(result.normals[:, 2]) > -1e-5
 

@@ -169,7 +169,7 @@ def test_unix_socket_sigterm_and_restart(cli, tmp_path_factory):
     listen = f"unix:{tmp_path_factory.mktemp('s')}/socket"
     with Client(listen) as client:
         for _ in range(2):
-            with running_server(listen) as (_, process):
+            with running_server(listen=listen) as (_, process):
                 assert client.axes(np.eye(3)).rank == 2
                 assert "another server" in cli("serve", "--listen", listen, status=1).stderr
                 process.send_signal(signal.SIGTERM)

@@ -1,7 +1,7 @@
 import os
-import shutil
 import subprocess
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,7 +12,7 @@ from eigenframe.client import Cloud
 from eigenframe.viz import Picture
 from oracle import UTM
 from servers import EIGENFRAME
-from shapes import TILT, sphere
+from shapes import TILT, sphere, turning_box
 
 pytestmark = pytest.mark.usefixtures("o3d")
 COLOURS = {"red": (255, 26, 26), "green": (26, 230, 26), "blue": (38, 102, 255)}
@@ -76,9 +76,8 @@ def test_demo_without_a_display(cli, tmp_path):
 
 
 @pytest.fixture
-def display():
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.skip("Xvfb and xdotool are needed to drive a window")
+def display(needs):
+    needs("Xvfb", "xdotool")
     command = [
         "Xvfb",
         "-displayfd",
@@ -97,7 +96,9 @@ def display():
             server.terminate()
 
 
-def test_keys_in_a_real_window(display, egg, tmp_path):
+@contextmanager
+def window(display, *arguments):
+    """Yields a way to send input, and one to wait for a picture. It must quit on Q."""
     env = {**os.environ, "DISPLAY": display, "WAYLAND_DISPLAY": ""}
 
     def send(*words):
@@ -110,33 +111,43 @@ def test_keys_in_a_real_window(display, egg, tmp_path):
             time.sleep(0.1)
         pytest.fail(f"the window still shows {drawn(image)}")
 
-    with subprocess.Popen([*EIGENFRAME, "view", tmp_path / "egg.npy"], env=env) as viewer:
+    with subprocess.Popen([*EIGENFRAME, "view", *arguments], env=env) as viewer:
         try:
             until(lambda image: drawn(image) == {"red", "green", "blue", "box"})
             send("mousemove", "600", "400")
-            for key, expected in [
-                ("a", {"box"}), ("b", set()), ("n", {"normals"}), ("n", set()),
-                ("a", {"red", "green", "blue"}),
-            ]:  # fmt: skip
-                send("key", key)
-                last = until(lambda image, expected=expected: drawn(image) == expected)
-            send("key", "c")
-            last = until(lambda image: image != last)
-            send(
-                "mousedown",
-                "1",
-                "sleep",
-                "0.3",
-                "mousemove",
-                "680",
-                "430",
-                "sleep",
-                "0.3",
-                "mouseup",
-                "1",
-            )
-            until(lambda image: image != last and drawn(image) == {"red", "green", "blue"})
+            yield send, until
             send("key", "q")
             assert viewer.wait(60) == 0
         finally:
             viewer.kill()
+
+
+def test_keys_in_a_real_window(display, egg, tmp_path):
+    with window(display, tmp_path / "egg.npy") as (send, until):
+        for key, expected in [
+            ("a", {"box"}), ("b", set()), ("n", {"normals"}), ("n", set()),
+            ("a", {"red", "green", "blue"}),
+        ]:  # fmt: skip
+            send("key", key)
+            last = until(lambda image, expected=expected: drawn(image) == expected)
+        send("key", "c")
+        last = until(lambda image: image != last)
+        send("mousedown", "1", "sleep", "0.3", "mousemove", "680", "430")
+        send("sleep", "0.3", "mouseup", "1")
+        until(lambda image: image != last and drawn(image) == {"red", "green", "blue"})
+
+
+def test_a_folder_plays_with_its_axes_moving(display, tmp_path, rng):
+    def first_axis(image):
+        red = np.abs(np.asarray(image.convert("RGB")).astype(int) - COLOURS["red"]).max(axis=2) < 6
+        return tuple(np.argwhere(red).mean(axis=0) // 20) if red.any() else None
+
+    for index, points in enumerate(turning_box(rng, 8, 30)):
+        np.save(tmp_path / f"{index}.npy", points)
+    seen = {None}
+    with window(display, tmp_path) as (send, until):
+        until(lambda image: seen.add(first_axis(image)) or len(seen) > 4)
+        send("key", "space", "sleep", "0.5")
+        paused = until(first_axis)
+        send("key", "Right")
+        until(lambda image: first_axis(image) not in (None, first_axis(paused)))
