@@ -69,6 +69,15 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path, read, rng, suffix, p
         read(f"b{suffix}", content)
 
 
+def test_a_compressed_layer_that_claims_too_much_is_refused(tmp_path, read, rng):
+    header = write_survey(tmp_path / "a.laz", sphere(rng, 100) + UTM, 8, "1.4").header
+    content = bytearray((tmp_path / "a.laz").read_bytes())
+    last_layer = header.offset_to_point_data + 8 + header.point_format.size + 4 * 13
+    struct.pack_into("<I", content, last_layer, 2**32 - 1)
+    with pytest.raises(FileError, match="claims more"):
+        read("b.laz", content)
+
+
 @pytest.mark.parametrize("ours", ["pcd", "ply"])
 def test_pcl_opens_what_we_write(cli, needs, tmp_path, rng, ours):
     theirs = "ply" if ours == "pcd" else "pcd"

@@ -1,28 +1,14 @@
 """Normals and axes against the C++ libraries."""
 
-import os
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from benchmarks.inputs import hills, scans
 from benchmarks.peers import normals_peers, open3d_cloud
 from benchmarks.timing import Table, peak_bytes, through
-from eigenframe.formats import read_cloud
-from eigenframe.samples.street import street_scan
-from oracle import UTM, usable
-
-
-@cache
-def scans():
-    """Each scan as it was read, for us, and with its missing points removed, for the peers."""
-    if data := os.environ.get("EIGENFRAME_TEST_DATA"):
-        paths = sorted([*Path(data).glob("lidar/*"), *Path(data).glob("rgbd/*")])
-        clouds = {path.name: read_cloud(path).points for path in paths}
-    else:
-        clouds = {"generated street": street_scan()}
-    return {name: (raw, np.ascontiguousarray(raw[usable(raw)])) for name, raw in clouds.items()}
+from oracle import UTM
 
 
 def _normals_of_scans(clients, title, rounds, k=None, by_radius=False):
@@ -45,16 +31,6 @@ def neighbourhoods(clients):
     _normals_of_scans(clients, "Normals, k=50", 3, k=50)
     _normals_of_scans(clients, "Normals, radius", 3, by_radius=True)
     _normals_of_scans(clients, "Normals, hybrid: the 30 nearest in the radius", 3, 30, True)
-
-
-def hills(count):
-    """Rolling ground with noise, ten points a square metre, in an aircraft's order of sweeps."""
-    rng = np.random.default_rng(0)
-    x, y = rng.uniform(0, np.sqrt(count / 10), (2, count))
-    order = np.lexsort((x, np.floor(3 * y)))
-    x, y = x[order], y[order]
-    z = 3 * np.sin(x / 9) * np.cos(y / 7) + rng.normal(0, 0.02, count)
-    return np.stack([x, y, z], axis=1).astype(np.float32)
 
 
 def shapes(clients):

@@ -11,7 +11,7 @@ import small_gicp
 from scipy.spatial import cKDTree
 
 import lidar
-from benchmarks.clouds import scans
+from benchmarks.inputs import scans
 from benchmarks.peers import open3d_cloud, open3d_normals, pgeof_features, small_gicp_normals
 from benchmarks.timing import Table, through
 from eigenframe.core.pool import thread_count

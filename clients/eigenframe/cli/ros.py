@@ -2,6 +2,7 @@
 
 import logging
 from argparse import REMAINDER, ArgumentParser, Namespace
+from contextlib import suppress
 
 from eigenframe.cli import shared
 
@@ -27,7 +28,7 @@ def run(arguments: Namespace) -> int:
     log = logging.getLogger("eigenframe")  # rospy takes the root logger for its own files.
     log.addHandler(logging.StreamHandler())
     log.propagate = False
-    with shared.connect(arguments) as client:
+    with shared.connect(arguments) as client, suppress(KeyboardInterrupt):  # As ROS stops nodes.
         node = open_node(arguments.name, [*arguments.remappings, *passed])
         run_bridge(node, client, arguments.topic, normals, shared.box_options(arguments))
     return 0

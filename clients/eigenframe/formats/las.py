@@ -27,6 +27,8 @@ _VLR_BYTES, _EVLR_BYTES = 54, 60
 _MOST_POINTS_A_BYTE = 500
 """Identical points, which compress best, reach about 150."""
 _CHUNKED_COMPRESSORS = (b"\2\0", b"\3\0")
+_LAYERS, _EXTRA_BYTES = {10: 9, 11: 1, 12: 2, 13: 1}, 14
+"""By the type of a LAZ item. Extra bytes have a layer each."""
 
 
 def read_las(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
@@ -97,9 +99,23 @@ def _decompressor(file: BinaryIO, settings: bytes, header: Any, size: int) -> An
     chunks = lazrs.read_chunk_table(file, vlr)
     if sum(points for points, _ in chunks) < count or sum(held for _, held in chunks) > size:
         raise FileError(f"the file is truncated: its chunks do not hold its {count} points")
+    _check_layers(file, settings, chunks, start + 8 + vlr.item_size())
     file.seek(start)
     shared_out = max(points for points, _ in chunks) < count
     return (lazrs.ParLasZipDecompressor if shared_out else lazrs.LasZipDecompressor)(file, settings)
+
+
+def _check_layers(file: BinaryIO, settings: bytes, chunks: list[tuple[int, int]], at: int) -> None:
+    """From format 6 on, a chunk's first point is followed by a count and each layer's size."""
+    items = struct.iter_unpack("<HHH", settings[34:])
+    layers = sum(
+        width if kind == _EXTRA_BYTES else _LAYERS.get(kind, 0) for kind, width, _ in items
+    )
+    for points, held in chunks if layers else ():
+        file.seek(at + 4)
+        if points and held and np.frombuffer(file.read(4 * layers), "<u4").sum(dtype=int) > held:
+            raise FileError("the file is damaged: a compressed chunk claims more than it holds")
+        at += held
 
 
 def _decoded(records: Array, header: Any) -> tuple[Array, dict[str, Array]]:

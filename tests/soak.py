@@ -1,0 +1,175 @@
+"""`make soak`, or `make soak ONLY="crowd"`: a server under load and abuse, on loopback."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from benchmarks.inputs import hills
+from eigenframe.client import Client, Cloud
+from eigenframe.samples.street import street_scan
+from eigenframe.v1 import normals_pb2, service_pb2_grpc
+from eigenframe.wire.clouds import write_cloud
+from servers import free_address, metric, running_server, until
+from test_server import connect
+
+SECONDS = float(os.environ.get("SOAK_SECONDS", 300))
+missed = []
+
+
+def report(what, met):
+    print(f"{'ok    ' if met else 'MISSED'} {what}", flush=True)
+    missed.extend([what] * (not met))
+
+
+@contextmanager
+def sampling(probe, pause):
+    """Yields a growing list of (seconds taken, result)."""
+    samples, stop = [], threading.Event()
+
+    def run():
+        while not stop.wait(pause):
+            started, result = time.perf_counter(), probe()
+            samples.append((time.perf_counter() - started, result))
+
+    with ThreadPoolExecutor(1) as thread:
+        sampler = thread.submit(run)
+        try:
+            yield samples
+        finally:
+            stop.set()
+            sampler.result()
+
+
+def goodput(address, scans, clients, seconds):
+    """Right answers a second. Each client has its own connection, and each call its own number."""
+    end = time.perf_counter() + seconds
+
+    def work(number):
+        with Client(address) as client:
+            done = 0
+            while time.perf_counter() < end:
+                points, expected = scans[(number + done) % len(scans)]
+                result = client.normals(Cloud(points, sequence=number << 32 | done), k=20)
+                assert result.sequence == number << 32 | done
+                assert np.array_equal(result.normals.view("u4"), expected)
+                done += 1
+            return done
+
+    with ThreadPoolExecutor(clients) as threads:
+        return sum(threads.map(work, range(clients))) / (time.perf_counter() - end + seconds)
+
+
+def crowd():
+    clouds = [np.roll(street_scan(), 1000 * index, axis=0) for index in range(7)]
+    scans = [(points, Client().normals(points, k=20).normals.view("u4")) for points in clouds]
+    with running_server() as (address, process), Client(address) as prober:
+
+        def unloaded():
+            return max(goodput(address, scans, clients, 8) for clients in (1, 2, 3, 4))
+
+        before, memory = unloaded(), psutil.Process(process.pid).memory_info
+        with sampling(lambda: (prober.is_serving(), memory().rss), 0.1) as samples:
+            rate = goodput(address, scans, 64, SECONDS)
+        best = max(before, unloaded())
+    report(
+        f"64 clients, all answers right: {rate:.1f} scans/s, {rate / best:.0%} of {best:.1f}",
+        rate >= 0.9 * best,
+    )
+    peaks = [part.max() for part in np.array_split(np.array([s[1][1] for s in samples]) / 2**20, 5)]
+    flat = peaks[-1] < 1.1 * max(peaks[:2]) and max(peaks) < 1024
+    report(f"peak MiB in each fifth: {', '.join(f'{peak:.0f}' for peak in peaks)}", flat)
+    slowest = max(seconds for seconds, _ in samples)
+    report(
+        f"slowest health check: {1e3 * slowest:.0f} ms",
+        slowest < 0.25 and all(s[1][0] for s in samples),
+    )
+
+
+def large_job():
+    huge, small = hills(10_000_000), hills(300)
+    with running_server("--metrics=127.0.0.1:0") as (address, process), Client(address) as client:
+        with Client(address) as other, sampling(lambda: other.axes(small), 0.005) as samples:
+            for _ in range(5):
+                client.normals(huge, k=20)
+        p99 = np.percentile([seconds for seconds, _ in samples], 99)
+        report(f"300-point axes beside ten million points: p99 {1e3 * p99:.1f} ms", p99 < 0.05)
+
+        waits = []
+        with connect(address) as channel:
+            for options in (
+                {"k": 20},
+                {},
+                {"radius": 30},
+                {"k": 20, "orient": "ORIENT_CONSISTENT"},
+            ):
+                request = normals_pb2.NormalsRequest(**options)
+                write_cloud(request.cloud, Cloud(huge), {})
+                for delay in (0, 0.15, 0.3, 0.5, 0.8, 1.2, 1.8, 2.5):
+                    call = service_pb2_grpc.EigenframeServiceStub(channel).Normals.future(request)
+                    until(lambda: metric(process, "running"))
+                    time.sleep(delay)
+                    started, cancelled = time.perf_counter(), call.cancel()
+                    until(lambda: not metric(process, "running"))
+                    waits += [time.perf_counter() - started] * cancelled
+        report(
+            f"cores freed within {1e3 * max(waits):.0f} ms, in {len(waits)} cancellations",
+            max(waits) < 0.2,
+        )
+
+
+def kills():
+    address, scan = free_address(), street_scan()
+    caller = (
+        "import sys, numpy as np; from eigenframe.client import Client\n"
+        "ef, points = Client(sys.argv[1]), np.random.rand(int(sys.argv[2]), 3)\n"
+        "list(ef.stream([points] * 9999)) if len(points) < 1e6 else ef.normals(points, k=999)"
+    )
+    with Client(address) as client, ThreadPoolExecutor() as threads:
+        with running_server("--metrics=127.0.0.1:0", listen=address) as (_, process):
+            for attempt in range(12):
+                size = str((200_000, 3_000_000)[attempt % 2])
+                with subprocess.Popen([sys.executable, "-c", caller, address, size]) as victim:
+                    until(lambda: metric(process, "open_calls"))
+                    time.sleep(0.03 * attempt)
+                    victim.kill()
+                until(lambda: metric(process, "open_calls") + metric(process, "held_bytes") == 0)
+            report("12 clients killed mid-call leave nothing held", client.axes(scan).rank == 3)
+            cut = threads.submit(client.normals, scan, k=2000)
+            until(lambda: metric(process, "running"))
+        with running_server(listen=address):
+            outcome = cut.exception(60) or "answered after the restart"
+            report(
+                f"a call whose server is killed: {str(outcome)[:40]}", client.axes(scan).rank == 3
+            )
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("an empty", "a damaged"):
+            started = time.perf_counter()
+            with running_server("--cache-dir", cache) as (address, _), Client(address) as client:
+                seconds = time.perf_counter() - started
+                report(
+                    f"with {label} cache: SERVING after {seconds:.0f} s",
+                    client.axes(scan).rank == 3,
+                )
+            for kernel in Path(cache).glob("*/*"):
+                kernel.write_bytes(kernel.read_bytes()[::-1])
+
+
+def limits():
+    chosen = ["test_limits.py", "test_operation.py", "test_server.py"]
+    report("limits, malformed messages and the cache, as tested", pytest.main(["-q", *chosen]) == 0)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("crowd", "large_job", "kills", "limits"):
+        globals()[name]()
+    sys.exit(bool(missed))
