@@ -8,7 +8,7 @@ import pytest
 
 from eigenframe.client import Client
 from eigenframe.formats import read_cloud
-from servers import EIGENFRAME, running_server
+from servers import EIGENFRAME, local_cluster, running_server
 
 os.environ.pop("EIGENFRAME_SERVER", None)
 
@@ -45,6 +45,12 @@ def embedded():
 def ef(request):
     """Each test that takes this runs once in-process and once through a real server."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture

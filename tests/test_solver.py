@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 import oracle
-from eigenframe.core.solver.decompose import by_closed_form, by_lapack, decompose
+from eigenframe.core.solver.decompose import by_closed_form, by_lapack, eigenpairs
 from eigenframe.core.solver.moments import Moments, merge
+from eigenframe.core.solver.settle import settle
 
 
 def batch_with(spectra, rng):
@@ -21,7 +22,9 @@ def test_the_methods_agree(rng):
     spectra[::3, 0] = 0
     moments = batch_with(spectra, rng)
     values, components = by_closed_form(moments, 2.0**-52)
-    lapack_values, lapack_components = by_lapack(moments, 2.0**-52)
+    lapack_values, lapack_components = settle(
+        by_lapack(moments.scatter), moments.size, moments.mean, 1e-14
+    )
     assert_allclose(values, lapack_values, rtol=1e-9)
     assert_allclose(components, lapack_components, atol=1e-10)
 
@@ -47,7 +50,8 @@ def test_merged_moments_decompose_as_the_whole(rng, width):
         (len(p), p.mean(axis=0), np.atleast_2d(np.cov(p.T, ddof=0)) * len(p))
         for p in np.split(rows, [2, 10, 500])
     ]
-    scatters, components = decompose(merge(Moments(*map(np.array, zip(*parts, strict=True)))))
+    merged = merge(Moments(*map(np.array, zip(*parts, strict=True))))
+    scatters, components = settle(eigenpairs(merged.scatter), 900.0, np.zeros(width), 0.0)
     true_variances, true_components = oracle.pca(rows)
     assert_allclose(scatters / 899, true_variances, rtol=1e-8)
     assert_allclose(np.abs(components), np.abs(true_components), atol=1e-7)

@@ -2,14 +2,15 @@
 
 import sys
 
-from benchmarks import clouds, matrices, robotics
+from benchmarks import clouds, feeds, matrices, robotics, scale
 from eigenframe.client import Client
 from eigenframe.core.pool import thread_count
 from servers import running_server
 
 benchmarks = {
     benchmark.__name__: benchmark
-    for benchmark in clouds.BENCHMARKS + robotics.BENCHMARKS + matrices.BENCHMARKS
+    for module in (clouds, robotics, feeds, matrices, scale)
+    for benchmark in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(benchmarks):
     sys.exit(f"unknown benchmark {unknown.pop()!r}; there are: {' '.join(benchmarks)}")

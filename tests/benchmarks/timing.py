@@ -1,6 +1,8 @@
 """Side-by-side timing: contestants take turns, and each is reported by its median."""
 
 import statistics
+import subprocess
+import sys
 import time
 from functools import partial
 
@@ -64,6 +66,18 @@ def peak_bytes(run):
     before = status("VmRSS")
     run()
     return status("VmHWM") - before
+
+
+def measured_command(command):
+    """Its seconds and peak resident bytes. A small parent starts it: a child inherits a peak."""
+    parent = (
+        "import resource as r, subprocess, sys, time; started = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - started, r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    done = subprocess.run([sys.executable, "-Sc", parent, *map(str, command)], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return np.array(done.stdout.split(), float) * (1, 1024)
 
 
 def _milliseconds(seconds):

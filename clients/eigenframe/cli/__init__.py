@@ -10,8 +10,8 @@ from importlib import import_module
 from eigenframe.cli.shared import report
 
 _COMMANDS = (
-    "demo", "axes", "segments", "normals", "voxels", "localizability", "view", "ros",
-    "serve", "health", "fit", "iris", "blocks", "faces",
+    "demo", "axes", "segments", "normals", "voxels", "localizability", "view", "tiles",
+    "ros", "serve", "health", "fit", "iris", "blocks", "faces",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eigenframe.cli import shared
 
@@ -23,12 +23,12 @@ _OUTPUTS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "table", type=Path, metavar="TABLE", help="CSV, TSV or .npy, a sample a row"
-    )
+    meaning = "CSV, TSV or .npy, a sample a row; several with the same columns are merged"
+    parser.add_argument("tables", nargs="+", type=Path, metavar="TABLE", help=meaning)
     parser.add_argument("--json", action="store_true", help="print the model as one JSON object")
     parser.add_argument("--model", type=Path, help="apply this saved model instead of fitting one")
     shared.add_server_argument(parser)
+    shared.add_scheduler_argument(parser)
     shared.add_table_arguments(parser)
 
     fit = parser.add_argument_group("fitting")
@@ -64,7 +64,9 @@ def run(arguments: Namespace) -> int:
     from eigenframe.contract import InvalidInput
     from eigenframe.formats import load_model
     from eigenframe.formats.files import blaming
+    from eigenframe.formats.tables import DROP_ADVICE
 
+    arguments.table = arguments.tables[0]
     _check_outputs(arguments)
     options = {n: value for n in _FIT_OPTIONS if (value := getattr(arguments, n)) is not None}
     if arguments.model and (options or arguments.weights):
@@ -73,13 +75,16 @@ def run(arguments: Namespace) -> int:
     table = shared.load_table(arguments, weights=arguments.weights, model=model)
     missing = "drop" if arguments.drop_missing else "error"
     with shared.connect(arguments) as client:
+        if len(arguments.tables) > 1 or arguments.scheduler is not None:
+            model = _merged(arguments, missing=missing, **options)
         with blaming(arguments.table):
             if not arguments.drop_missing:
-                table.require_complete("fill it in, or leave such rows out with --drop-missing")
+                table.require_complete(DROP_ADVICE)
             if model is None:
                 model = client.fit(table.values, weights=table.weights, missing=missing, **options)
                 model.columns = table.columns
-                shared.note(*model.notes)
+        if not arguments.model:
+            shared.note(*model.notes)
         _write_outputs(client, model, table, missing, arguments)
     if arguments.json:
         print(model_as_json(model, labels=list(table.labels)))
@@ -88,13 +93,24 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _merged(arguments: Namespace, **options: Any) -> Model:
+    from eigenframe import batch
+    from eigenframe.cli.progress import show_stage
+
+    shared.refuse_with_merging(**shared.picked(arguments, "server", "model", "scores", "biplot"))
+    table = {"weights": arguments.weights, **shared.table_options(arguments)}
+    return batch.fit(
+        arguments.tables, table=table, scheduler=arguments.scheduler, progress=show_stage, **options
+    )
+
+
 def _check_outputs(arguments: Namespace) -> None:
     from eigenframe.formats.files import PLOT_SUFFIXES, check_distinct, check_output
 
     suffixes = {"scores": (".csv", ".tsv", ".txt"), "scree": PLOT_SUFFIXES, "biplot": PLOT_SUFFIXES}
     outputs = {name: path for name in _OUTPUTS if (path := getattr(arguments, name))}
     for name, path in outputs.items():
-        check_output(path, arguments.table, arguments.model, suffixes=suffixes.get(name, ()))
+        check_output(path, *arguments.tables, arguments.model, suffixes=suffixes.get(name, ()))
     check_distinct(*outputs.values())
 
 

@@ -1,18 +1,17 @@
-"""Clouds from the command line: files, bags and folders, with a progress bar."""
+"""Clouds from the command line: files, bags and folders."""
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from eigenframe.cli import shared
+from eigenframe.cli.progress import with_progress
 from eigenframe.cli.summaries import as_json
 from eigenframe.client import Client
 from eigenframe.contract import Array, Cloud, FileError, InvalidInput
@@ -22,8 +21,6 @@ from eigenframe.formats.clouds import WRITERS, check_cloud_output
 from eigenframe.formats.files import blaming, check_distinct, output_folder
 from eigenframe.formats.frames import Entry, Recording, is_sequence, open_recording
 from eigenframe.formats.npy import map_array
-
-Item = TypeVar("Item")
 
 
 def recording_of(path: Path, arguments: Namespace) -> Recording:
@@ -51,28 +48,6 @@ def labels_of(cloud: Cloud, source: str) -> Array:
         return as_labels(cloud.field(source), source)
     with blaming(Path(source)):
         return as_labels(map_array(Path(source)), "labels")
-
-
-def with_progress(items: Iterable[Item], total: int, label: str, unit: str) -> Iterator[Item]:
-    """Draws a bar if standard error is a terminal, and keeps printed lines above it."""
-    with ExitStack() as drawing:
-        with suppress(ImportError):  # The thin client goes without.
-            if total > 1 and sys.stderr.isatty():
-                items = _bar(items, total, label, unit, drawing)
-        yield from items
-
-
-def _bar(items: Iterable[Item], total: int, label: str, unit: str, drawing: ExitStack) -> Any:
-    from contextlib import redirect_stderr, redirect_stdout
-
-    from tqdm import tqdm
-    from tqdm.contrib import DummyTqdmFile
-
-    bar = drawing.enter_context(tqdm(items, label, total, file=sys.stderr, unit=unit))
-    if sys.stdout.isatty():
-        drawing.enter_context(redirect_stdout(DummyTqdmFile(sys.stdout)))
-    drawing.enter_context(redirect_stderr(DummyTqdmFile(sys.stderr)))
-    return bar
 
 
 def print_each(

@@ -55,9 +55,25 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--topic", help="the cloud topic of a bag that has several")
     parser.add_argument("--frame", type=int, metavar="N", help="only this frame, counting from 0")
+    add_keep_zeros_argument(parser)
+
+
+def add_keep_zeros_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--keep-zeros", action="store_true", help="treat repeated (0, 0, 0) as real points"
     )
+
+
+def add_scheduler_argument(parser: ArgumentParser) -> None:
+    meaning = "run on this Dask cluster, whose workers must see the files at the same paths"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=meaning)
+
+
+def refuse_with_merging(**options: object) -> None:
+    from eigenframe.contract import InvalidInput
+
+    for name in filter(options.get, options):
+        raise InvalidInput(f"{flag_of(name)} cannot be used when files are merged")
 
 
 def add_normals_arguments(parser: ArgumentParser) -> None:
@@ -162,19 +178,16 @@ def load_table(
     """With a `model`, the variables are those that it names."""
     from eigenframe.formats.tables import read_table
 
-    columns = arguments.columns.split(",") if arguments.columns else None
-    labels = {None: None, "none": []}.get(arguments.label, (arguments.label or "").split(","))
-    table = read_table(
-        arguments.table,
-        columns=columns,
-        like=model.columns if model else (),
-        labels=labels,
-        weights=weights,
-        decimal=arguments.decimal,
-        header=arguments.header,
-    )
+    like = model.columns if model else ()
+    table = read_table(arguments.table, like=like, weights=weights, **table_options(arguments))
     note(*table.notes)
     return table
+
+
+def table_options(arguments: Namespace) -> dict[str, Any]:
+    columns = arguments.columns.split(",") if arguments.columns else None
+    labels = {None: None, "none": []}.get(arguments.label, (arguments.label or "").split(","))
+    return {"columns": columns, "labels": labels, **picked(arguments, "decimal", "header")}
 
 
 def connect(arguments: Namespace) -> Client:

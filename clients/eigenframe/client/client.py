@@ -28,8 +28,9 @@ from eigenframe.contract import (
     VoxelsOptions,
     as_cloud,
 )
+from eigenframe.contract.arrays import is_dask_array
 from eigenframe.contract.feed import segment_references
-from eigenframe.contract.matrices import MISSING_RULES, as_blocks, as_rows, as_weights
+from eigenframe.contract.matrices import MISSING_RULES, as_blocks, as_rows, as_weights, row_blocks
 from eigenframe.contract.options import ANALYSES, check_choice
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Client:
         timeout: float | None = None,
         tls: Tls | None = None,
     ) -> None:
-        self._timeout = _checked_timeout(timeout)
+        self._timeout, self._is_embedded = _checked_timeout(timeout), address is None
         self._backend: Embedded | Remote
         # Imported late: an embedded client needs no gRPC, and a remote one no Numba.
         if address is None:
@@ -83,6 +84,10 @@ class Client:
         With `reference`, a 3x3 rotation, the pose is the equivalent one nearest to it.
         """
         options = AxesOptions(box=box, reference=reference, up=up, ddof=ddof)
+        if self._is_embedded and box == "pca" and is_dask_array(cloud):
+            from eigenframe import batch
+
+            return batch.axes(cloud, reference=reference, ddof=ddof, keep_zeros=bool(keep_zeros))
         return cast(Axes, self._analyse(cloud, options, keep_zeros, timeout))
 
     def segments(
@@ -243,6 +248,13 @@ class Client:
             missing=missing,
             samples=samples,
         )
+        if is_dask_array(X):
+            if self._is_embedded and weights is None:
+                from eigenframe import batch
+
+                return batch.fit(X, **vars(options))
+            parts = row_blocks(X, samples).blocks
+            X = ((part if samples == "rows" else part.T).compute() for part in parts)
         if isinstance(X, Iterator):
             blocks = as_blocks(X, None if weights is None else as_weights(weights), samples)
             # How long the blocks take is the caller's affair, so there is no default timeout.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenframe.contract import Array, Cloud
+from eigenframe.contract import Array, Cloud, needs_extra
 
 _DEGREES = "degrees"
 _COMMENT_LENGTH = 900
@@ -27,6 +27,18 @@ def add_comment(details: dict[str, Any], words: list[str]) -> None:
         details["in_degrees"] = True
     elif piece := re.fullmatch(r"\|(.*)\|", " ".join(words)):
         details["crs"] = details.get("crs", "") + piece[1]
+
+
+def same_system(first: str, second: str) -> bool:
+    """Whether x and y mean the same, however the two are spelled."""
+    with needs_extra("formats", "Comparing coordinate systems"):
+        import pyproj
+    try:
+        a, b = (pyproj.CRS(text).to_2d() for text in (first, second))
+    except pyproj.exceptions.CRSError:
+        return first.split() == second.split()
+    a, b = (system.source_crs if system.is_bound else system for system in (a, b))
+    return bool(a.equals(b, ignore_axis_order=True) or a.to_epsg() == (b.to_epsg() or 0))
 
 
 def fits_on_globe(low: Array, high: Array) -> bool:

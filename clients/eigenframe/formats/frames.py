@@ -78,7 +78,7 @@ def open_recording(
             return _bag(path, topic)
         if scans and path.suffix.lower() == ".e57" and not path.is_dir():
             return _scans(path)
-        files = _scan_files(path) if path.is_dir() else [path]
+        files = scan_files(path) if path.is_dir() else [path]
     if files[0].suffix.lower() in BAG_SUFFIXES:
         bags = [open_recording(file, topic=topic) for file in files]
         entries = partial(_chained, bags)
@@ -96,7 +96,7 @@ def _chained(recordings: list[Recording]) -> Iterator[Entry]:
     return chain.from_iterable(recording.entries() for recording in recordings)
 
 
-def _scan_files(folder: Path) -> list[Path]:
+def scan_files(folder: Path) -> list[Path]:
     """Text files beside scans of another kind are their poses, times or calibration."""
     shown = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
     notes = (".txt", ".csv", ".tsv")

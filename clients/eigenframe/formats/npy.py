@@ -17,8 +17,9 @@ _MAX_COLUMNS = 64
 def map_array(path: Path) -> Array:
     """Mapped, so that a header's claim is checked against the file before anything is allocated."""
     try:
-        return np.asarray(np.lib.format.open_memmap(path, "r"))  # type: ignore[no-untyped-call, unused-ignore]
-    except (ValueError, OverflowError, SyntaxError, TokenError, TypeError) as error:
+        with np.errstate(over="raise"):
+            return np.asarray(np.lib.format.open_memmap(path, "r"))  # type: ignore[no-untyped-call, unused-ignore]
+    except (ValueError, ArithmeticError, SyntaxError, TokenError, TypeError) as error:
         raise FileError(f"this is truncated, or no .npy file of numbers: {error}") from None
 
 

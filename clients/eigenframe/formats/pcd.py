@@ -43,7 +43,7 @@ def read_pcd(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
     encoding = " ".join(header["DATA"]).lower()
     parts: Iterable[dict[str, Array]]
     if encoding == "ascii":
-        parts = [_read_ascii(file, columns, grid.points)]
+        parts = _read_ascii(file, columns, grid.points, most)
     elif encoding == "binary" or (encoding == "binary_compressed" and grid.points == 0):
         parts = records.read_binary(file, columns, grid.points, most)
     elif encoding == "binary_compressed":
@@ -128,12 +128,18 @@ def _shape(header: dict[str, list[str]]) -> tuple[int, int]:
     return count, given.get("HEIGHT", 1) if count == grid > 0 else 1
 
 
-def _read_ascii(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:
-    text, lines_before = records.text_after_header(file)
+def _read_ascii(
+    file: BinaryIO, columns: Sequence[Column], count: int, most: int | None
+) -> Iterable[dict[str, Array]]:
+    start, text = file.tell(), file.read(1 << 16)
+    file.seek(start)
     padded = count and any(column.name == "_" for column in columns)
     if padded and records.values_in_first_row(text) < sum(column.values for column in columns):
         columns = [column for column in columns if column.name != "_"]  # PCL omits the padding.
-    return records.parse_text(text, columns, count, lines_before)
+    if most and count > most:
+        return records.read_text_parts(file, columns, count, most, ends_file=True)
+    text, lines_before = records.text_after_header(file)
+    return [records.parse_text(text, columns, count, lines_before)]
 
 
 def _read_compressed(file: BinaryIO, columns: Sequence[Column], count: int) -> dict[str, Array]:

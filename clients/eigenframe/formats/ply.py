@@ -48,7 +48,12 @@ def read_ply(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
     if vertices.list_items:
         raise FileError("vertices with a list property are not supported")
     parts: Iterable[dict[str, Array]]
-    if encoding == "ascii":
+    if encoding == "ascii" and most and vertices.count > most:
+        skipped = sum(element.count for element in before if element.columns)
+        parts = records.read_text_parts(
+            file, vertices.columns, vertices.count, most, skipped, ends_file=not after
+        )
+    elif encoding == "ascii":
         parts = [_read_ascii(file, before, vertices, after)]
     else:
         for element in before:

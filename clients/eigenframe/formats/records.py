@@ -112,6 +112,34 @@ def parse_text(
     return by_name(columns, [_as_declared(*pair) for pair in zip(columns, parsed, strict=True)])
 
 
+def read_text_parts(
+    file: BinaryIO,
+    columns: Sequence[Column],
+    count: int,
+    most: int,
+    skipped: int = 0,
+    *,
+    ends_file: bool,
+) -> Iterator[dict[str, Array]]:
+    """`count` rows after the `skipped`. A first pass finds the types that suit every part."""
+    start = file.tell()
+
+    def parts(declared: Sequence[Column]) -> Iterator[dict[str, Array]]:
+        file.seek(0)
+        before = file.read(start).count(b"\n") + skipped
+        rows = islice((row for row in file if row.lstrip()[:1] not in b"#"), skipped, None)
+        for done, size in enumerate(part_sizes(count, most)):
+            text = list(islice(rows, size))
+            if len(text) < size:
+                check_row_count(done * most + len(text), count)
+            yield parse_text(b"".join(text), declared, size, before + done * most)
+        check_row_count(count + sum(ends_file for _ in rows), count)
+
+    kinds = {(name, values.dtype) for part in parts(columns) for name, values in part.items()}
+    widened = {name for name, dtype in kinds if dtype == np.float64}
+    return parts([c._replace(dtype=np.dtype(float)) if c.name in widened else c for c in columns])
+
+
 def text_after_header(file: BinaryIO) -> tuple[bytes, int]:
     """The rest of the file, and the number of lines before it."""
     header_bytes = file.tell()

@@ -28,6 +28,10 @@ def numeric_array(value: Any, name: str) -> Array:
     return array
 
 
+def is_dask_array(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__") and hasattr(value, "rechunk")
+
+
 def float_type(array: Array) -> type:
     return np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else np.float64
 

@@ -147,8 +147,7 @@ def as_cloud(source: Any) -> Cloud:
             points = tensors.positions.cpu().numpy() if "positions" in tensors else np.empty((0, 3))
             return Cloud(points, keep_zeros=attribute == "vertex")
     if isinstance(source, np.ndarray) and source.dtype.names:
-        return Cloud.from_columns({name: source[name].reshape(-1, *source.dtype[name].shape)
-                                   for name in source.dtype.names})  # fmt: skip
+        return Cloud.from_columns({name: source.reshape(-1)[name] for name in source.dtype.names})
     return Cloud(source)
 
 

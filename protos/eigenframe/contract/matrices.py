@@ -135,6 +135,16 @@ def as_rows(matrix: Any, samples: str, name: str) -> Array:
     return array if samples == "rows" else array.T
 
 
+def row_blocks(matrix: Any, samples: str) -> Any:
+    """A Dask array with a sample a row, and whole rows in each block."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiub":
+        raise InvalidInput(
+            f"the array must be a matrix of numbers, got {matrix.shape} of {matrix.dtype}"
+        )
+    rows = matrix if samples == "rows" else matrix.T
+    return rows if rows.numblocks[1] == 1 else rows.rechunk({0: "auto", 1: -1})
+
+
 def as_weights(weights: Any, count: int | None = None) -> Array:
     array = numeric_array(weights, "weights").astype(float, copy=False)
     if array.ndim != 1 or count not in (None, len(array)):

@@ -26,7 +26,8 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 @cache
-def _edition() -> str:
+def edition() -> str:
+    """Changes with the core's source, and with what compiles it."""
     digest = hashlib.sha256(f"{numba.__version__} {sys.implementation.cache_tag}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
@@ -35,7 +36,7 @@ def _edition() -> str:
 
 def _own_folder() -> Path:
     root = os.environ.get("EIGENFRAME_CACHE_DIR") or platformdirs.user_cache_dir("eigenframe")
-    return Path(root, _edition())
+    return Path(root, edition())
 
 
 @cache
@@ -55,7 +56,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         name = self._file_name(signature, context.codegen())
-        for folder in (BUILT_IN / _edition(), _own_folder()):
+        for folder in (BUILT_IN / edition(), _own_folder()):
             if payload := _read(folder / name):
                 if self._allocates:  # Starting Numba's runtime is slow, and only these need it.
                     context.refresh()

@@ -5,8 +5,8 @@ import numpy as np
 from eigenframe.contract import Array, Cloud, Localizability, LocalizabilityOptions, NormalsOptions
 from eigenframe.core.blas import serial_blas
 from eigenframe.core.normals import normals
-from eigenframe.core.solver.decompose import decompose
-from eigenframe.core.solver.moments import Moments
+from eigenframe.core.solver.decompose import eigenpairs
+from eigenframe.core.solver.settle import require_finite
 
 _SURE = np.radians(3)
 """Less certain normals are left out, up to half of all: their errors would pass for structure."""
@@ -50,5 +50,6 @@ def localizability(cloud: Cloud, options: LocalizabilityOptions) -> Localizabili
 
 
 def _weakest_first(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = decompose(Moments(np.ones(()), np.zeros(3), matrix))
+    require_finite(matrix)
+    values, vectors = eigenpairs(matrix)
     return values[::-1].copy(), vectors[::-1] + 0.0

@@ -56,6 +56,20 @@ def gather(source: Array, keep_zeros: bool) -> Points:
     return Points(coordinates, rows, used, whole_lanes(used))
 
 
+def gather_part(cloud: Cloud) -> tuple[Points, Array]:
+    """Of part of a cloud, where it is too early to say whether (0, 0, 0) is a missing return.
+
+    Leaves out every such point, and gives their rows.
+    """
+    source, points = cloud.points, gather(cloud.points, cloud.keep_zeros)
+    zeros = np.empty(0, np.int64) if cloud.keep_zeros else np.flatnonzero(source[:, 0] == 0)
+    zeros = zeros[~source[zeros].any(axis=1)]
+    if len(zeros) == 1:  # It was placed last.
+        points = points._replace(used=points.used - 1, padded=whole_lanes(points.used - 1))
+        points.coordinates[:, points.used] = np.nan
+    return points, zeros
+
+
 def whole_lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 

@@ -3,6 +3,6 @@
 from eigenframe.contract import needs_extra
 
 with needs_extra("tables", "Reading or writing a table"):
-    from eigenframe.formats.tables.table import Table, as_text, read_table, write_table
+    from eigenframe.formats.tables.table import DROP_ADVICE, Table, as_text, read_table, write_table
 
-__all__ = ["Table", "as_text", "read_table", "write_table"]
+__all__ = ["DROP_ADVICE", "Table", "as_text", "read_table", "write_table"]

@@ -17,6 +17,8 @@ from eigenframe.formats.files import blaming, written_whole
 from eigenframe.formats.npy import map_array
 from eigenframe.formats.tables.text import TextTable
 
+DROP_ADVICE = "fill it in, or leave such rows out with --drop-missing"
+
 _MAX_CLASSES = 12
 _DATE_NAMES = re.compile(r"date|datetime|timestamp", re.IGNORECASE)
 _ROW_NUMBER_NAMES = re.compile(

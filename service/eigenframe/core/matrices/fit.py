@@ -1,4 +1,4 @@
-"""Fitting a model to a matrix in memory, or to blocks of rows that pass by once."""
+"""Fitting a model to a matrix in memory, to blocks that pass by once, or to parts elsewhere."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,8 +12,15 @@ from eigenframe.core.blas import serial_blas
 from eigenframe.core.matrices.running import RunningFactor, check_factor_size
 from eigenframe.core.matrices.samples import Summary, complete_rows, summarise
 from eigenframe.core.solver.centred import Centred
-from eigenframe.core.solver.methods import principal, principal_of_factor, wants_scatter
+from eigenframe.core.solver.methods import (
+    principal,
+    principal_of_factor,
+    principal_of_tall,
+    wants_scatter,
+)
+from eigenframe.core.solver.moments import Moments, merge_pair
 from eigenframe.core.solver.settle import Eigenpairs, require_finite, storage_error
+from eigenframe.core.solver.spread import Fold, Spread
 
 _CONSTANT = 4
 """A variable whose spread is within this many roundings of its values does not vary."""
@@ -28,28 +35,61 @@ class _Scaling(NamedTuple):
     total_variance: float
 
 
+class _Tally(NamedTuple):
+    moments: Moments
+    used: int
+    dropped: int
+    rounding: float
+
+    def merged(self, other: "_Tally") -> "_Tally":
+        return _Tally(
+            merge_pair(self.moments, other.moments),
+            self.used + other.used,
+            self.dropped + other.dropped,
+            max(self.rounding, other.rounding),
+        )
+
+
 @serial_blas()
 @np.errstate(over="ignore", invalid="ignore")
 def fit(rows: Array, weights: Array | None, options: FitOptions) -> Model:
-    centre, dropped = _given_centre(options, rows.shape[1]), 0
-    if options.missing == "drop" or weights is not None:
-        complete = complete_rows(rows, options.missing, options.samples)
-        if dropped := len(rows) - int(complete.sum()):
-            weights = complete * (1.0 if weights is None else weights)
-    used = len(rows) if weights is None else int(np.count_nonzero(weights))
+    centre = _given_centre(options, rows.shape[1])
+    weights, used, dropped = _counted(rows, weights, options)
     count = _component_count(options, used, rows.shape[1])
     check_factor_size(min(rows.shape), max(count, 1) if options.components else min(rows.shape))
 
-    summary = summarise(rows, weights, centre, wants_scatter(rows.shape, count))
-    if not np.isfinite(summary.squares).all():
-        complete_rows(rows, options.missing, options.samples)
-    scaling, scatter = _scaling(summary, options, rounding_of(rows)), summary.scatter
-    if scatter is not None and scaling.factors is not None:
-        scatter *= np.outer(scaling.factors, scaling.factors)
-    matrix = Centred(
-        rows, summary.centre, scaling.factors, None if weights is None else np.sqrt(weights)
-    )
-    pairs = principal(matrix, count, summary.size, scaling.error, scatter)
+    summary = _summary(rows, weights, centre, wants_scatter(rows.shape, count), options)
+    scaling = _scaling(summary, options, rounding_of(rows))
+    matrix = _centred(rows, weights, summary.centre, scaling.factors)
+    pairs = principal(matrix, count, summary.size, scaling.error, _scaled_scatter(summary, scaling))
+    return _model(pairs, summary, scaling, options, used, dropped)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def fit_parts(fold: Fold, options: FitOptions) -> Model:
+    """Each part is a `Block`. They are read once, or again if a variance needs refining."""
+
+    def tally(block: Block) -> _Tally:
+        rows, width = block[0], block[0].shape[1]
+        weights, used, dropped = _counted(*block, options)
+        moments = Moments(np.zeros(()), np.zeros(width), np.zeros((width, width)))
+        if used:
+            with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+                found = _summary(rows, weights, _given_centre(options, width), True, options)
+            moments = Moments(np.array(found.size), found.centre, np.asarray(found.scatter))
+        return _Tally(moments, used, dropped, rounding_of(rows))
+
+    (size, centre, scatter), used, dropped, rounding = fold(tally, _Tally.merged)
+    count = _component_count(options, used, len(centre))
+    summary = Summary(float(size), centre, np.maximum(np.diagonal(scatter), 0), scatter)
+    scaling = _scaling(summary, options, rounding)
+
+    def centred(block: Block) -> Centred:
+        return _centred(block[0], _counted(*block, options)[0], centre, scaling.factors)
+
+    matrix, scatter = Spread(fold, centred, (used, len(centre))), _scaled_scatter(summary, scaling)
+    with serial_blas():
+        pairs = principal_of_tall(matrix, count, summary.size, scaling.error, scatter)
     return _model(pairs, summary, scaling, options, used, dropped)
 
 
@@ -74,6 +114,37 @@ def fit_blocks(blocks: Iterable[Block], options: FitOptions) -> Model:
         scaled = factor if scaling.factors is None else factor * scaling.factors
         pairs = principal_of_factor(scaled, count, summary.size, scaling.error)
     return _model(pairs, summary, scaling, options, running.count, dropped)
+
+
+def _counted(
+    rows: Array, weights: Array | None, options: FitOptions
+) -> tuple[Array | None, int, int]:
+    """The weights, with 0 for a dropped row, and how many rows are used and dropped."""
+    dropped = 0
+    if len(rows) and (options.missing == "drop" or weights is not None):
+        complete = complete_rows(rows, options.missing, options.samples)
+        if dropped := len(rows) - int(complete.sum()):
+            weights = complete * (1.0 if weights is None else weights)
+    return weights, len(rows) if weights is None else int(np.count_nonzero(weights)), dropped
+
+
+def _summary(
+    rows: Array, weights: Array | None, centre: Array | None, scatter: bool, options: FitOptions
+) -> Summary:
+    summary = summarise(rows, weights, centre, scatter)
+    if not np.isfinite(summary.squares).all():
+        complete_rows(rows, options.missing, options.samples)
+    return summary
+
+
+def _centred(rows: Array, weights: Array | None, centre: Array, factors: Array | None) -> Centred:
+    return Centred(rows, centre, factors, None if weights is None else np.sqrt(weights))
+
+
+def _scaled_scatter(summary: Summary, scaling: _Scaling) -> Array | None:
+    if (scatter := summary.scatter) is not None and scaling.factors is not None:
+        scatter *= np.outer(scaling.factors, scaling.factors)
+    return scatter
 
 
 def _given_centre(options: FitOptions, width: int) -> Array | None:

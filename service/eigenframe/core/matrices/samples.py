@@ -79,7 +79,7 @@ def _about(matrix: Centred, size: float, with_scatter: bool) -> tuple[Summary, A
     def sum_wide(columns: slice, block: Array) -> None:
         sums[:, columns] = sum_tall(slice(None), block.T)
 
-    if height >= width:
+    if height >= width or with_scatter:
         sums = matrix.sum(sum_tall, width=width if with_scatter else 1)
     else:
         sums = np.empty((2, width))

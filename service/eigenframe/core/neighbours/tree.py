@@ -46,11 +46,7 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
     boxes = aligned_empty((first_groups[-1] + 1, 6, LANES), points.coordinates.dtype)
     boxes[:, :3], boxes[:, 3:] = np.inf, -np.inf
 
-    # Split on the way down until every thread has a few runs. The order is the same either way.
-    share = max(points.padded // thread_count() * 5 // 8, _SMALLEST_SHARED_RUN)
-    runs = split_into_runs(points, min(share, _LONGEST_RUN) if thread_count() > 1 else _LONGEST_RUN)
-    runs.sort(key=lambda run: run[0] - run[1])
-    parallel_map(lambda run: divide_run(points, run, LANES, boxes), runs)
+    _sort(points, LANES, boxes)
 
     upper_groups = len(boxes) - first_groups[1] if with_moments and len(first_groups) > 1 else 0
     moments = np.empty((upper_groups * LANES, PACKED_SIZE))
@@ -59,6 +55,19 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
     )
     _finish_upper_levels(tree)
     return tree
+
+
+def sort_coarsely(points: Points, block: int) -> None:
+    """Sort in place until each `block` of points, a power of LANES, is a node of the k-d order."""
+    _sort(points, block, np.empty((0, 6, LANES), points.coordinates.dtype))
+
+
+def _sort(points: Points, longest: int, boxes: Array) -> None:
+    # Split on the way down until every thread has a few runs. The order is the same either way.
+    share = max(points.padded // thread_count() * 5 // 8, _SMALLEST_SHARED_RUN)
+    runs = split_into_runs(points, min(share, _LONGEST_RUN) if thread_count() > 1 else _LONGEST_RUN)
+    runs.sort(key=lambda run: run[0] - run[1])
+    parallel_map(lambda run: divide_run(points, run, longest, boxes), runs)
 
 
 def split_into_runs(points: Points, longest: int) -> list[tuple[int, int]]:

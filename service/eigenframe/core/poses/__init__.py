@@ -14,24 +14,30 @@ from eigenframe.contract import (
 from eigenframe.contract.options import as_labels
 from eigenframe.core.jit import kernel
 from eigenframe.core.points import usable_points
-from eigenframe.core.poses.batch import poses
+from eigenframe.core.poses.batch import Runs, RunsInMemory, poses
 from eigenframe.core.simd.lanes import LANES
 from eigenframe.core.simd.memory import peek, poke
+from eigenframe.core.solver.moments import moments_of_runs
 from eigenframe.core.solver.settle import require_finite
 
 
 def axes(cloud: Cloud, options: AxesOptions) -> Axes:
     points = usable_points(cloud)
+    runs = RunsInMemory(points.coordinates, np.array([0, points.used]))
+    return axes_of_run(runs, moments_of_runs(*runs), points.rounding, len(cloud), options)
+
+
+def axes_of_run(
+    runs: Runs, packed: Array, rounding: float, size: int, options: AxesOptions
+) -> Axes:
     reference = None if options.reference is None else options.reference.T[None].copy()
-    found = poses(
-        points.coordinates, np.array([0, points.used]), points.rounding, options, reference
-    )
+    found, used = poses(runs, packed, rounding, options, reference), int(packed[0, 0])
     require_finite(found.eigenvalues)
     fields = {
         name: values[0] if values.ndim > 1 else values.item()
         for name, values in found._asdict().items()
     }
-    return Axes(count=points.used, missing=len(cloud) - points.used, **fields)
+    return Axes(count=used, missing=size - used, **fields)
 
 
 def segments(cloud: Cloud, options: SegmentsOptions) -> Segments:
@@ -46,7 +52,8 @@ def segments(cloud: Cloud, options: SegmentsOptions) -> Segments:
     grouped = np.empty((3, points.used + LANES), points.coordinates.dtype)
     bounds = np.zeros(len(names) + 2, np.int64)
     _group(points.coordinates, points.rows[: points.used], numbers, bounds, grouped)
-    found = poses(grouped, bounds[:-1], points.rounding, options, _references(options, names))
+    runs, references = RunsInMemory(grouped, bounds[:-1]), _references(options, names)
+    found = poses(runs, moments_of_runs(*runs), points.rounding, options, references)
     return Segments(
         labels=names,
         count=np.diff(bounds[:-1]),

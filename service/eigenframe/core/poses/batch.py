@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from eigenframe.core.poses.boxes import tight_frames, upright_frames
 from eigenframe.core.poses.measure import AHEAD, BEHIND, CUBES, SQUARES, extents_of, measure
 from eigenframe.core.runs import batches
 from eigenframe.core.simd.vectors import blend, cross, dot, row, set_row
-from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.decompose import decompose_packed
-from eigenframe.core.solver.methods import principal
-from eigenframe.core.solver.moments import PACKED_SIZE, moments_of_runs, scatter_entry, unpack
+from eigenframe.core.solver.methods import principal_of_tall
+from eigenframe.core.solver.moments import PACKED_SIZE, scatter_entry, unpack
 from eigenframe.core.solver.settle import storage_error
 
 _UNRESOLVED = 1e-9
@@ -44,22 +44,55 @@ class Poses(NamedTuple):
     ambiguous: Array
 
 
+class Runs(Protocol):
+    """Runs of points, in memory or elsewhere. Each method is a pass over them."""
+
+    def rows(self, run: int, mean: Array) -> Summable: ...
+
+    def measure(self, found: Poses, frames: Array) -> Array: ...
+
+    def fit_boxes(self, found: Poses, frames: Array, options: BoxOptions) -> None: ...
+
+
+class RunsInMemory(NamedTuple):
+    coordinates: Array
+    bounds: Array
+
+    def rows(self, run: int, mean: Array) -> Centred:
+        return Centred(self.coordinates[:, self.bounds[run] : self.bounds[run + 1]].T, mean)
+
+    def measure(self, found: Poses, frames: Array) -> Array:
+        return measure(*self, found.centroid, found.eigenvalues, frames)
+
+    def fit_boxes(self, found: Poses, frames: Array, options: BoxOptions) -> None:
+        def fit(runs: slice) -> None:
+            edges = self.bounds[runs.start : runs.stop + 1]
+            some = edges, found.centroid[runs], found.eigenvalues[runs], frames[runs]
+            if options.box == "tight":
+                tight_frames(self.coordinates, *some)
+            else:
+                level = _level_frame(options.up)
+                upright_frames(self.coordinates, *some, level, options.box == "lshape")
+
+        parallel_map(fit, batches(self.bounds, _BOX_BATCH_POINTS))
+
+
 def poses(
-    coordinates: Array,
-    bounds: Array,
+    runs: Runs,
+    packed: Array,
     rounding: float,
     options: BoxOptions,
     references: Array | None,
 ) -> Poses:
     """`references` has each run's axes as rows, or NaN. An empty or overflowing run gives NaN."""
-    packed, count = moments_of_runs(coordinates, bounds), len(bounds) - 1
+    count = len(packed)
     variances, frames = decompose_packed(packed, rounding)
-    for run in np.flatnonzero(_needs_refining(packed, variances, np.empty(count, bool))):
+    for run in np.flatnonzero(_needs_refining(packed, variances, np.empty(count, bool))).tolist():
         size, mean, scatter = unpack(packed[run])
-        rows = Centred(coordinates[:, bounds[run] : bounds[run + 1]].T, mean)
+        rows = runs.rows(run, mean)
         with serial_blas():
             error = storage_error(mean, np.diagonal(scatter), size, rounding)
-            variances[run], frames[run] = principal(rows, 3, float(size), error, scatter)
+            variances[run], frames[run] = principal_of_tall(rows, 3, float(size), error, scatter)
 
     shapes = (3,), (3, 3), (3,), (3, 3), (4,), (3,), (3,), (4,)
     found = Poses._make(
@@ -68,13 +101,13 @@ def poses(
     has_references = references is not None
     references = np.full((count, 3, 3), np.nan) if references is None else references
     _describe(packed, variances, frames, references, options.box == "pca", options.ddof, found)
-    measure_along = partial(measure, coordinates, bounds, found.centroid, found.eigenvalues)
+    measure_along = partial(runs.measure, found)
     upright = options.box in ("upright", "lshape")
     if options.box == "pca":
         measured = measure_along(frames)
     else:
         principal_frames = frames.copy()
-        _fit_boxes(coordinates, bounds, found, frames, options)
+        runs.fit_boxes(found, frames, options)
         measured = measure_along(frames)
         if not upright:  # The search sees a simplified hull, so on a round object it can just lose.
             principal_box = measure_along(principal_frames)
@@ -132,20 +165,6 @@ def _describe(
             frame.turn_to_reference(axes, variances, frame.sampling_error(size), references[run])
             if found.rank[run] > 1:
                 set_row(found.plane, run, row(axes, 2))
-
-
-def _fit_boxes(
-    coordinates: Array, bounds: Array, found: Poses, frames: Array, options: BoxOptions
-) -> None:
-    def fit(runs: slice) -> None:
-        edges = bounds[runs.start : runs.stop + 1]
-        some = coordinates, edges, found.centroid[runs], found.eigenvalues[runs], frames[runs]
-        if options.box == "tight":
-            tight_frames(*some)
-        else:
-            upright_frames(*some, _level_frame(options.up), options.box == "lshape")
-
-    parallel_map(fit, batches(bounds, _BOX_BATCH_POINTS))
 
 
 @kernel

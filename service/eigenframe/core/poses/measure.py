@@ -20,8 +20,11 @@ def measure(
     coordinates: Array, bounds: Array, centroids: Array, variances: Array, frames: Array
 ) -> Array:
     found, firsts = map_runs(_measure_pieces, coordinates, bounds, 12, centroids, frames, variances)
-    if firsts is None:
-        return found
+    return found if firsts is None else combined(found, firsts)
+
+
+def combined(found: Array, firsts: Array) -> Array:
+    """One row for each run of pieces between consecutive `firsts`."""
     reaches = np.maximum.reduceat(found[:, :SQUARES], firsts[:-1])
     return np.hstack([reaches, np.add.reduceat(found[:, SQUARES:], firsts[:-1])])
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import numba
 import numpy as np
@@ -18,6 +18,15 @@ _BLOCK_VALUES = 1 << 18
 _FAT_BLOCK_VALUES = 1 << 20
 _PIECE_VALUES = 1 << 17
 _MAX_PIECES = 32
+
+
+class Summable(Protocol):
+    """All that the solver needs of a tall matrix, wherever its rows are."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def sum(self, work: Callable[[slice, Array], Array], *, width: int = 1) -> Array: ...
 
 
 @dataclass(frozen=True)

@@ -8,33 +8,21 @@ from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.simd.lanes import LANES, maximum, sqrt
 from eigenframe.core.simd.memory import load, peek, poke
 from eigenframe.core.simd.vectors import load_rows, magnitudes, plus, scaled, store_rows
-from eigenframe.core.solver.closed_form import RESOLUTION, decompose_3x3, largest_entry_positive
+from eigenframe.core.solver.closed_form import decompose_3x3, largest_entry_positive
 from eigenframe.core.solver.moments import PACKED_SIZE, Moments, pack
-from eigenframe.core.solver.settle import Eigenpairs, require_finite, settle, storage_error
+from eigenframe.core.solver.settle import Eigenpairs
 
 _PIECE_ROWS = 4096
-
-
-def decompose(moments: Moments, rounding: float = 2.0**-52) -> Eigenpairs:
-    """The settled eigenpairs of one scatter or a batch. `rounding` is the samples' precision."""
-    require_finite(moments.scatter)
-    return (by_closed_form if moments.scatter.shape[-1] == 3 else by_lapack)(moments, rounding)
 
 
 def eigenpairs(scatter: Array) -> Eigenpairs:
     """Of one scatter matrix, for a caller that settles them itself."""
     if len(scatter) == 3:
         return by_closed_form(Moments(np.ones(()), np.zeros(3), scatter), 0.0)
-    return _eigh(scatter)
+    return by_lapack(scatter)
 
 
-def by_lapack(moments: Moments, rounding: float) -> Eigenpairs:
-    size, mean, scatter = moments
-    error = storage_error(mean, np.diagonal(scatter, 0, -2, -1), size, rounding)
-    return settle(_eigh(scatter), size, error, RESOLUTION)
-
-
-def _eigh(scatter: Array) -> Eigenpairs:
+def by_lapack(scatter: Array) -> Eigenpairs:
     values, vectors = np.linalg.eigh(scatter)
     return Eigenpairs(values[..., ::-1], np.swapaxes(vectors, -1, -2)[..., ::-1, :].copy())
 

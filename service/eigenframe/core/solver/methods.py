@@ -10,7 +10,7 @@
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.closed_form import RESOLUTION
 from eigenframe.core.solver.decompose import eigenpairs
 from eigenframe.core.solver.krylov import block_size, leading_eigenpairs, orthonormal
@@ -41,10 +41,9 @@ def principal(
 ) -> Eigenpairs:
     """The first `count` eigenpairs of the matrix's scatter. See `settle` for `size` and `error`."""
     rows, columns = matrix.shape
-    noise = 0.1 * max(size, columns) * float(error.min()) ** 2
     if rows >= columns:
-        return settle(_of_tall(matrix, count, scatter, noise), size, error, RESOLUTION**2)
-    values, left = _of_tall(matrix.transposed(), count, None, noise)
+        return principal_of_tall(matrix, count, size, error, scatter)
+    values, left = _of_tall(matrix.transposed(), count, None, _noise(size, error))
     lengths = np.sqrt(np.maximum(values, 0))
     null = values <= RESOLUTION**2 * values[0]
     left, right = left / np.where(null, np.inf, lengths)[:, None], np.empty((count, columns))
@@ -54,6 +53,16 @@ def principal(
     if values[-1] <= _ORTHOGONAL * values[0]:
         right = orthonormal(right)
     return settle(Eigenpairs(values, right), size, error, RESOLUTION**2)
+
+
+def principal_of_tall(
+    matrix: Summable, count: int, size: float, error: Array, scatter: Array | None
+) -> Eigenpairs:
+    return settle(_of_tall(matrix, count, scatter, _noise(size, error)), size, error, RESOLUTION**2)
+
+
+def _noise(size: float, error: Array) -> float:
+    return 0.1 * max(size, len(error)) * float(error.min()) ** 2
 
 
 def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Eigenpairs:
@@ -70,7 +79,7 @@ def is_resolved(values: Array) -> bool:
     return bool(values[-1] >= _TRUSTED * values[0])
 
 
-def refine(matrix: Centred, vectors: Array) -> Eigenpairs:
+def refine(matrix: Summable, vectors: Array) -> Eigenpairs:
     """Resolve eigenvalues too small for a scatter matrix, by a second pass over the rows.
 
     Along its rough eigenvectors the columns are nearly orthogonal, so their scatter keeps its
@@ -85,7 +94,7 @@ def refine(matrix: Centred, vectors: Array) -> Eigenpairs:
     return Eigenpairs(singular**2, turn @ vectors)
 
 
-def _of_tall(matrix: Centred, count: int, scatter: Array | None, noise: float) -> Eigenpairs:
+def _of_tall(matrix: Summable, count: int, scatter: Array | None, noise: float) -> Eigenpairs:
     columns = matrix.shape[1]
     if scatter is None and not _is_matrix_free(columns, count):
         scatter = _scatter(matrix)
@@ -98,7 +107,7 @@ def _of_tall(matrix: Centred, count: int, scatter: Array | None, noise: float) -
 
 
 def _by_krylov(
-    matrix: Centred, count: int, scatter: Array | None, noise: float
+    matrix: Summable, count: int, scatter: Array | None, noise: float
 ) -> Eigenpairs | None:
     """Eigenvalues too small to resolve beside the first are sought again with those taken out.
 
@@ -127,7 +136,7 @@ def _by_krylov(
     return refine(matrix, found)
 
 
-def _scatter(matrix: Centred) -> Array:
+def _scatter(matrix: Summable) -> Array:
     return matrix.sum(lambda _, block: _gram(block), width=matrix.shape[1])
 
 

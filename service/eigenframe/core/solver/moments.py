@@ -41,10 +41,14 @@ def merge(parts: Moments) -> Moments:
     # Relative to the largest part's mean, so that a large common offset never enters a sum.
     anchor = np.take_along_axis(parts.mean, weights.argmax(axis=0)[None], axis=0)[0]
     shifts = parts.mean - anchor
-    shift = (weights * shifts).sum(axis=0) / np.maximum(size, 1)[..., None]
+    shift = (weights * shifts).sum(axis=0) / np.maximum(size, 1e-300)[..., None]
     apart = shifts - shift
     between = np.einsum("p...i,p...j->...ij", weights * apart, apart)
     return Moments(size, anchor + shift, parts.scatter.sum(axis=0) + between)
+
+
+def merge_pair(first: Moments, second: Moments) -> Moments:
+    return merge(Moments(*map(np.stack, zip(first, second, strict=True))))
 
 
 def moments_of_triples(rows: Array) -> Moments:

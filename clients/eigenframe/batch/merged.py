@@ -1,0 +1,154 @@
+"""`fit` and `axes` of many files, or of a Dask array, by merging the moments of the parts."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+from eigenframe.batch.engine import Progress, cluster, executor, silently
+from eigenframe.batch.files import check_one_system, listed, parts_of
+from eigenframe.contract import Axes, AxesOptions, Cloud, FileError, FitOptions, InvalidInput, Model
+from eigenframe.contract.arrays import is_dask_array
+from eigenframe.contract.matrices import Block, as_weights, row_blocks
+from eigenframe.core import matrices
+from eigenframe.core.poses.merged import merged_axes
+from eigenframe.core.solver.spread import Fold
+from eigenframe.formats.files import blaming
+
+_PART_POINTS = 1 << 20
+_WIDEST_SCATTER = 4096
+"""Beyond this, a scatter matrix for each part costs more than one factor that all pass through."""
+
+
+def axes(
+    source: Any,
+    *,
+    reference: Any = None,
+    ddof: int = 1,
+    keep_zeros: bool = False,
+    columns: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silently,
+) -> Axes:
+    """`Client.axes` of files that are one cloud, or of an (N, 3) Dask array."""
+    options, started = AxesOptions(reference=reference, ddof=ddof), time.perf_counter()
+    if is_dask_array(source):
+        folding = _over_array(source, partial(Cloud, keep_zeros=keep_zeros), scheduler)
+    else:
+        files = listed(source)
+        check_one_system(
+            (path, next(parts_of(path, 1, columns)).crs) for path in files if _states_system(path)
+        )
+        load = partial(_clouds, keep_zeros, columns)
+        folding = _over_files(files, load, scheduler, progress)
+    with folding as fold:
+        result = merged_axes(fold, options)
+    result.compute_seconds = time.perf_counter() - started
+    return result
+
+
+def fit(
+    source: Any,
+    components: int | None = None,
+    *,
+    table: dict[str, Any] | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silently,
+    **options: Any,
+) -> Model:
+    """`Client.fit` of a Dask array, or of tables with the same columns, as if joined end to end.
+
+    `table` holds options of `read_table`, which are also how to name a column of weights.
+    """
+    chosen = FitOptions(components=components, **options)
+    if is_dask_array(source):
+        rows = row_blocks(source, chosen.samples)
+        if rows.shape[1] > _WIDEST_SCATTER:
+            with cluster(scheduler) if scheduler is not None else nullcontext() as client:
+                blocks = (block.compute(scheduler=client) for block in rows.blocks)
+                return matrices.fit_blocks(((b, None) for b in blocks if len(b)), chosen)
+        with _over_array(rows, lambda block: (block, None), scheduler) as fold:
+            return matrices.fit_parts(fold, chosen)
+    from eigenframe.formats.tables import read_table
+
+    if chosen.samples != "rows":
+        raise InvalidInput("the samples of a table are its rows")
+    files, reading = listed(source), table or {}
+    names = read_table(files[0], **reading).columns
+    load = partial(_blocks, names, chosen.missing, reading)
+    if len(names) > _WIDEST_SCATTER:
+        model = matrices.fit_blocks((b for path in files for b in load(path)), chosen)
+    else:
+        with _over_files(files, load, scheduler, progress) as fold:
+            model = matrices.fit_parts(fold, chosen)
+    model.columns = names
+    return model
+
+
+def _states_system(path: Path) -> bool:
+    return path.suffix.lower() in (".las", ".laz")
+
+
+def _clouds(keep_zeros: bool, columns: str | None, path: Path) -> Iterator[Cloud]:
+    for part in parts_of(path, _PART_POINTS, columns):
+        yield replace(part, keep_zeros=True) if keep_zeros else part
+
+
+def _blocks(names: Sequence[str], missing: str, reading: Any, path: Path) -> Iterator[Block]:
+    from eigenframe.formats.tables import DROP_ADVICE, read_table
+
+    table = read_table(path, like=names, **reading)
+    with blaming(path):
+        unnamed = all(name.startswith("column ") for name in (*names, *table.columns))
+        if len(table.columns) != len(names) or (unnamed and table.columns != names):
+            raise FileError(
+                f"its variables are {table.columns[:30]}, the first file's {names[:30]}"
+            )
+        if missing == "error":
+            table.require_complete(DROP_ADVICE)
+        weights = None if table.weights is None else as_weights(table.weights)
+    yield table.values, weights
+
+
+@contextmanager
+def _over_files(
+    files: list[Path],
+    load: Callable[[Path], Iterable[Any]],
+    scheduler: str | None,
+    progress: Progress,
+) -> Iterator[Fold]:
+    def fold(work: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
+        results = tasks.map(partial(_fold_file, load, work, combine), files)
+        return reduce(combine, progress(results, len(files), "Reading files"))
+
+    with executor(scheduler) as tasks:
+        yield fold
+
+
+def _fold_file(load: Any, work: Any, combine: Any, path: Path) -> Any:
+    return reduce(combine, map(work, load(path)))
+
+
+@contextmanager
+def _over_array(array: Any, as_part: Callable[[Any], Any], scheduler: str | None) -> Iterator[Fold]:
+    """Without a `scheduler`, it runs wherever the array's own `compute` would."""
+    import dask
+
+    def fold(work: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
+        def on_block(block: Any, number: int) -> Any:
+            with blaming(f"block {number}"):
+                return [work(as_part(block))]  # Dask would rebuild a bare named tuple.
+
+        task, merge = dask.delayed(on_block), dask.delayed(lambda a, b: [combine(*a, *b)])
+        level = [task(block, number) for number, block in enumerate(blocks)]
+        while len(level) > 1:
+            odd = level[len(level) // 2 * 2 :]
+            level = [*map(merge, level[::2], level[1::2]), *odd]
+        return level[0].compute(scheduler=client)[0]
+
+    blocks = row_blocks(array, "rows").to_delayed().ravel()
+    with cluster(scheduler) if scheduler is not None else nullcontext() as client:
+        yield fold

@@ -1,0 +1,5 @@
+"""Normals of a cloud larger than memory, in four stages that pass their results through files.
+
+`index` sorts each input's points into blocks, `plan` cuts space into tiles, `tile` fits one, and
+`output` writes an input again with its results. `job` runs them.
+"""

@@ -1,0 +1,134 @@
+"""The usable points of every input, on disk in blocks that each have a bounding box."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenframe.batch.files import parts_of
+from eigenframe.batch.tiling import scratch
+from eigenframe.contract import Array, Cloud
+from eigenframe.core.neighbours.tree import sort_coarsely
+from eigenframe.core.points import gather_part
+from eigenframe.formats.npy import map_array
+
+_BLOCK_POINTS = 4096
+_BLOCK = np.dtype(
+    [("low", "f8", 3), ("high", "f8", 3), ("file", "i8"), ("part", "i8"), ("start", "i8"),
+     ("stop", "i8"), ("key", "S24"), ("is_zero", "?")], align=True
+)  # fmt: skip
+"""Points start..stop of a part's files. An `is_zero` block is a (0, 0, 0) that may be missing."""
+
+
+class Located(NamedTuple):
+    coordinates: Array
+    """(3, N)"""
+    ids: Array
+    """(N,) each point's row in all the inputs joined end to end."""
+
+    def where(self, chosen: Array) -> "Located":
+        return Located(np.compress(chosen, self.coordinates, axis=1), self.ids[chosen])
+
+
+def joined(pieces: list[Located]) -> Located:
+    return Located(*(np.concatenate(arrays, axis=-1) for arrays in zip(*pieces, strict=True)))
+
+
+def index_file(folder: Path, most: int, keep_zeros: bool, path: Path, key: str) -> dict[str, Array]:
+    def build() -> dict[str, Array]:
+        blocks, size, zeros, itemsize = [], 0, 0, 0
+        for part in parts_of(path, most):
+            cloud = Cloud(part.points, keep_zeros=keep_zeros or part.keep_zeros)
+            found, count = _index_part(folder, key, size, cloud)
+            blocks.append(found)
+            size, zeros = size + len(part), zeros + count
+            itemsize = max(itemsize, part.points.itemsize)
+        viewpoint = np.full(3, np.nan) if part.viewpoint is None else part.viewpoint
+        facts = {"size": size, "zeros": zeros, "itemsize": itemsize, "crs": part.crs}
+        arrays = {"blocks": np.concatenate(blocks), "viewpoint": viewpoint}
+        return arrays | {name: np.array(value) for name, value in facts.items()}
+
+    return scratch.remembered(folder / f"{key}.npz", build)
+
+
+def _index_part(folder: Path, key: str, first_row: int, cloud: Cloud) -> tuple[Array, int]:
+    points, zeros = gather_part(cloud)
+    coordinates, rows, used, _ = points
+    if used:
+        sort_coarsely(points, _BLOCK_POINTS)
+    starts = np.arange(0, used, _BLOCK_POINTS)
+    if len(zeros) == 1:
+        coordinates[:, used], rows[used] = 0, zeros[0]
+        starts, used = np.append(starts, used), used + 1
+    blocks = np.zeros(len(starts), _BLOCK)
+    if used:
+        blocks["low"] = np.minimum.reduceat(coordinates[:, :used], starts, axis=1).T
+        blocks["high"] = np.maximum.reduceat(coordinates[:, :used], starts, axis=1).T
+        blocks["start"], blocks["stop"] = starts, np.append(starts[1:], used)
+        blocks["key"], blocks["part"], blocks["is_zero"][-1] = key, first_row, len(zeros) == 1
+        scratch.save(folder / f"{key}-{first_row}-points.npy", coordinates)
+        scratch.save(folder / f"{key}-{first_row}-rows.npy", rows)
+    return blocks, len(zeros)
+
+
+@dataclass(frozen=True)
+class Index:
+    """Small enough to travel with each task: the table of blocks stays on disk."""
+
+    folder: Path
+    name: str
+    precision: str
+
+    @classmethod
+    def merge(cls, folder: Path, name: str, files: list[dict[str, Array]]) -> "Index":
+        """From here on, a block's `file` is the id of its file's first point."""
+        for file, first in zip(files, first_ids(files), strict=True):
+            file["blocks"]["file"] = first
+        blocks = np.concatenate([file["blocks"] for file in files])
+        repeated = sum(int(file["zeros"]) for file in files) > 1
+        scratch.save(folder / name, blocks[~(blocks["is_zero"] & repeated)])
+        return cls(folder, name, f"f{max(int(file['itemsize']) for file in files)}")
+
+    def blocks(self) -> Array:
+        return map_array(self.folder / self.name)
+
+    def read(self, blocks: Array) -> Iterator[Located]:
+        """The points of these blocks, a run of consecutive ones at a time."""
+        for first, end in _runs(blocks["file"] + blocks["part"]):
+            part = blocks[first:end]
+            coordinates, rows, first_id = self._open(part[0])
+            gaps = np.cumsum(np.append(0, part["start"][1:] != part["stop"][:-1]))
+            for start, stop in _runs(gaps):
+                span = slice(part["start"][start], part["stop"][stop - 1])
+                points = coordinates[:, span].astype(self.precision, copy=False)
+                yield Located(points, np.add(rows[span], first_id, dtype=np.int64))
+
+    def sample(self, stride: int, blocks: Array) -> Array:
+        """One point in `stride` of the blocks of one part, at random, as (N, 3)."""
+        coordinates, _, first_id = self._open(blocks[0])
+        used, rng = blocks["stop"][-1], np.random.default_rng(first_id)
+        places = np.arange(0, used, stride)
+        places += rng.integers(stride, size=len(places))
+        return coordinates[:, places[places < used]].T.astype(self.precision)
+
+    def parts(self) -> list[Array]:
+        blocks = self.blocks()
+        return [blocks[slice(*run)].copy() for run in _runs(blocks["file"] + blocks["part"])]
+
+    def _open(self, block: Array) -> tuple[Array, Array, int]:
+        stem = self.folder / f"{bytes(block['key']).decode()}-{block['part']}"
+        coordinates, rows = (map_array(Path(f"{stem}-{end}.npy")) for end in ("points", "rows"))
+        return coordinates, rows, int(block["file"] + block["part"])
+
+
+def first_ids(files: list[dict[str, Array]]) -> list[int]:
+    ids: list[int] = np.cumsum([0, *(file["size"] for file in files[:-1])]).tolist()
+    return ids
+
+
+def _runs(values: Array) -> list[tuple[int, int]]:
+    edges = [0, *np.flatnonzero(np.diff(values)) + 1, len(values)] if len(values) else []
+    return list(pairwise(edges))

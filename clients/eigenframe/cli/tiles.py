@@ -1,0 +1,47 @@
+"""Add normals to a map or survey in many files, or larger than memory, as one cloud."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from eigenframe.cli import shared
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    parser.epilog = "If it is interrupted, the same command resumes it."
+    add(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="LAS, LAZ, PCD, PLY, or a folder of them",
+    )
+    add(
+        "-o", "--output", type=Path, required=True, metavar="FOLDER", help="for a copy of each file"
+    )
+    shared.add_normals_arguments(parser)
+    shared.add_outputs_argument(parser)
+    shared.add_keep_zeros_argument(parser)
+    shared.add_scheduler_argument(parser)
+    meaning = "points that a task holds at once (default: 1000000)"
+    add("--tile-points", type=int, default=1_000_000, metavar="N", help=meaning)
+
+
+def run(arguments: Namespace) -> int:
+    from eigenframe.batch import tiles
+    from eigenframe.cli.progress import show_stage
+
+    names = (
+        "k",
+        "radius",
+        *shared.ORIENT_OPTIONS,
+        "outputs",
+        "keep_zeros",
+        "scheduler",
+        "tile_points",
+    )
+    written = tiles(
+        arguments.files, arguments.output, progress=show_stage, **shared.picked(arguments, *names)
+    )
+    shared.note(f"{arguments.output}: all {len(written)} outputs are finished")
+    return 0

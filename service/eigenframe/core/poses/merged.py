@@ -1,0 +1,81 @@
+"""The axes of one cloud that lies in many parts: one pass for its moments, and one for its box."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenframe.contract import Array, Axes, AxesOptions, Cloud, InvalidInput
+from eigenframe.contract.options import BoxOptions
+from eigenframe.core.points import gather, gather_part
+from eigenframe.core.poses import axes_of_run
+from eigenframe.core.poses.batch import Poses, RunsInMemory
+from eigenframe.core.poses.measure import combined
+from eigenframe.core.solver.moments import (
+    PACKED_SIZE,
+    Moments,
+    merge_pair,
+    moments_of_runs,
+    pack,
+    unpack,
+)
+from eigenframe.core.solver.spread import Fold, Spread
+
+
+class _Tally(NamedTuple):
+    moments: Moments
+    zeros: int
+    size: int
+    rounding: float
+
+    def merged(self, other: "_Tally") -> "_Tally":
+        return _Tally(
+            merge_pair(self.moments, other.moments),
+            self.zeros + other.zeros,
+            self.size + other.size,
+            max(self.rounding, other.rounding),
+        )
+
+
+def merged_axes(fold: Fold, options: AxesOptions) -> Axes:
+    """Each part is a `Cloud`. The box is the principal one: the others need all points at once."""
+    moments, zeros, size, rounding = fold(_tally, _Tally.merged)
+    if zeros == 1:
+        moments = merge_pair(moments, unpack(np.eye(PACKED_SIZE)[0]))
+    if moments.size == 0:
+        raise InvalidInput(f"there is no point to use: {size} are missing")
+    runs = _Parts(fold, int(moments.size), zeros == 1)
+    return axes_of_run(runs, pack(moments)[None], rounding, size, options)
+
+
+def _tally(part: Cloud) -> _Tally:
+    points, zeros = gather_part(part)
+    packed = np.zeros(PACKED_SIZE)
+    if points.used:
+        (packed,) = moments_of_runs(points.coordinates, np.array([0, points.used]))
+    return _Tally(unpack(packed), len(zeros), len(part), points.rounding)
+
+
+def _run_of(part: Cloud, keep_zeros: bool) -> RunsInMemory:
+    points = gather(part.points, True) if keep_zeros else gather_part(part)[0]
+    return RunsInMemory(points.coordinates, np.array([0, points.used]))
+
+
+class _Parts(NamedTuple):
+    fold: Fold
+    used: int
+    keep_zeros: bool
+
+    def rows(self, run: int, mean: Array) -> Spread:
+        keep = self.keep_zeros
+        return Spread(self.fold, lambda part: _run_of(part, keep).rows(0, mean), (self.used, 3))
+
+    def measure(self, found: Poses, frames: Array) -> Array:
+        keep = self.keep_zeros
+        measured: Array = self.fold(
+            lambda part: _run_of(part, keep).measure(found, frames),
+            lambda *pair: combined(np.vstack(pair), np.array([0, 2])),
+        )
+        return measured
+
+    def fit_boxes(self, found: Poses, frames: Array, options: BoxOptions) -> None:
+        raise InvalidInput(f"a merged cloud has only the pca box, not {options.box!r}")

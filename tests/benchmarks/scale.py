@@ -1,0 +1,84 @@
+"""Tiled jobs. The largest needs 12 GB of temporary disk."""
+
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import laspy
+import numpy as np
+
+from benchmarks.inputs import hills
+from benchmarks.peers import small_gicp_normals
+from benchmarks.timing import measured_command, race
+from oracle import UTM
+from servers import EIGENFRAME
+
+FILE_POINTS = 2_500_000
+
+
+def write_survey(folder, files, suffix):
+    """Squares side by side, which is 500 m for each."""
+    folder.mkdir()
+    points, side = hills(FILE_POINTS) + UTM, int(np.ceil(np.sqrt(files)))
+    for index in range(files):
+        survey = laspy.create(point_format=6)
+        survey.header.scales, survey.header.offsets = [0.001] * 3, UTM
+        survey.x, survey.y, survey.z = (points + 500 * np.array([*divmod(index, side), 0])).T
+        survey.write(folder / f"{index}{suffix}")
+    return sorted(folder.iterdir())
+
+
+def by_laspy_and_small_gicp(paths, folder):
+    surveys = [laspy.read(path) for path in paths]
+    normals = small_gicp_normals(np.vstack([survey.xyz for survey in surveys]) - UTM, 20, None)
+    for path, survey, part in zip(paths, surveys, np.split(normals, len(paths)), strict=True):
+        survey.add_extra_dims([laspy.ExtraBytesParams(f"Normal{axis}", "f4") for axis in "XYZ"])
+        survey.NormalX, survey.NormalY, survey.NormalZ = part.T[:3]
+        survey.write(folder / f"peer{path.suffix}")
+
+
+def _tiles(paths, folder, *options):
+    found = measured_command([*EIGENFRAME, "tiles", *paths, "-o", folder / "out", *options])
+    shutil.rmtree(folder / "out")
+    return found
+
+
+def tiles_against_peers(clients):
+    print("\n### Ten million points in four files, k=20, file to file\n")
+    print("| Format | laspy and small_gicp s | tiles s | ratio |\n|---|--:|--:|--:|")
+    for suffix in (".las", ".laz"):
+        with tempfile.TemporaryDirectory() as temporary:
+            paths = write_survey((folder := Path(temporary)) / "in", 4, suffix)
+            peer, ours = race({
+                "peer": partial(by_laspy_and_small_gicp, paths, folder),
+                "ours": partial(_tiles, paths, folder, "-k20"),
+            }, 3, 0.1).values()  # fmt: skip
+        print(
+            f"| {suffix[1:].upper()} | {peer:.1f} | {ours:.1f} | {peer / ours:.1f}x |", flush=True
+        )
+
+
+def tiles_scaling(clients):
+    print("\n### The tiles command on LAS files, with start-up and file coding\n")
+    print("| Points | Neighbourhood | s | Million a second | Of the in-memory rate | Peak MiB |")
+    print("|--:|---|--:|--:|--:|--:|")
+    points, searches = hills(10_000_000) + UTM, {"k=20": {"k": 20}, "adaptive": {}}
+    calls = {n: partial(clients["embedded"].normals, points, **s) for n, s in searches.items()}
+    in_memory = race(calls, 3, 0.1)
+    for files in (4, 40):
+        with tempfile.TemporaryDirectory() as temporary:
+            paths = write_survey((folder := Path(temporary)) / "in", files, ".las")
+            for name, search in searches.items():
+                seconds, peak = _tiles(paths, folder, *["-k20"] * bool(search))
+                rate = files * FILE_POINTS / seconds
+                cells = (
+                    f"{seconds:.1f} | {rate / 1e6:.1f} | {rate * in_memory[name] / len(points):.0%}"
+                )
+                print(
+                    f"| {files * FILE_POINTS:,} | {name} | {cells} | {peak / 2**20:.0f} |",
+                    flush=True,
+                )
+
+
+BENCHMARKS = [tiles_against_peers, tiles_scaling]
