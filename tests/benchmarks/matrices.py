@@ -26,7 +26,7 @@ def matrix(rows, columns, signal=1.0):
     return rng.normal(size=(rows, rank)) @ directions + rng.normal(5, 1, (rows, columns))
 
 
-def _fit_peers(X, k):
+def fit_peers(X, k):
     peers = {"scikit-learn": partial(PCA(k).fit, X)}
     if min(X.shape) <= 700:  # OpenCV's Jacobi solver takes minutes beyond this.
         peers["OpenCV"] = partial(cv2.PCACompute2, X, None, maxComponents=k)
@@ -37,7 +37,7 @@ def fit(clients, precision=np.float64):
     table = Table(f"fit, {precision.__name__}", 3, BLAS_SPIN)
     for rows, columns, k in SHAPES:
         X = matrix(rows, columns).astype(precision)
-        table.row(f"{rows:,} x {columns:,}, k={k}", through(clients, "fit", X, k), _fit_peers(X, k))
+        table.row(f"{rows:,} x {columns:,}, k={k}", through(clients, "fit", X, k), fit_peers(X, k))
     table.close()
 
 
@@ -54,7 +54,7 @@ def fit_others(clients):
         ("2,000 x 2,000, k=100", matrix(2_000, 2_000), 100),
         ("5,000 x 5,000 of pure noise, k=20", matrix(5_000, 5_000, signal=0), 20),
     ]:
-        table.row(label, through(clients, "fit", X, k), _fit_peers(X, k))
+        table.row(label, through(clients, "fit", X, k), fit_peers(X, k))
     for rows, columns, k in SHAPES[:3]:
         X = matrix(rows, columns)
         extra = peak_bytes(partial(clients["embedded"].fit, X, k)) / X.nbytes

@@ -17,6 +17,13 @@ def small_gicp_normals(points, k, radius):
     return cloud.normals()
 
 
+def small_gicp_covariances(points):
+    cloud = small_gicp.PointCloud(points.astype(float))
+    tree = small_gicp.KdTree(cloud, num_threads=thread_count())
+    small_gicp.estimate_covariances(cloud, tree, 20, thread_count())
+    return cloud
+
+
 def pgeof_normals(points, k, radius):
     if radius:
         ids = pgeof.EFeatureID

@@ -12,7 +12,13 @@ from scipy.spatial import cKDTree
 
 import lidar
 from benchmarks.inputs import scans
-from benchmarks.peers import open3d_cloud, open3d_normals, pgeof_features, small_gicp_normals
+from benchmarks.peers import (
+    open3d_cloud,
+    open3d_normals,
+    pgeof_features,
+    small_gicp_covariances,
+    small_gicp_normals,
+)
 from benchmarks.timing import Table, through
 from eigenframe.core.pool import thread_count
 from eigenframe.formats import read_cloud
@@ -69,13 +75,6 @@ def adaptive(clients):
     table.close()
 
 
-def _gicp(points):
-    cloud = small_gicp.PointCloud(points.astype(float))
-    tree = small_gicp.KdTree(cloud, num_threads=thread_count())
-    small_gicp.estimate_covariances(cloud, tree, 20, thread_count())
-    return cloud
-
-
 def _jakteristics(points, radius):
     names = [*SHARED_FEATURES, "eigenentropy"]
     return jakteristics.compute_features(
@@ -118,7 +117,7 @@ def per_point(clients):
     table.row(
         "GICP covariances",
         normals(k=20, outputs=["gicp_covariances"]),
-        {"small_gicp": partial(_gicp, scan)},
+        {"small_gicp": partial(small_gicp_covariances, scan)},
     )
     for size in (0.25, 1.0):
         peers = {
@@ -145,7 +144,10 @@ def per_point(clients):
         f"\nFeatures within 1e-4 of jakteristics: {np.all(close, axis=0).mean():.3%} of good points"
     )
     ours = clients["embedded"].normals(scan, k=20, outputs=["gicp_covariances"]).gicp_covariances
-    close = np.abs(ours - np.array(_gicp(scan).covs())[:, :3, :3]).max(axis=(1, 2)) < 1e-3
+    close = (
+        np.abs(ours - np.array(small_gicp_covariances(scan).covs())[:, :3, :3]).max(axis=(1, 2))
+        < 1e-3
+    )
     print(f"\nGICP covariances within 1e-3 of small_gicp: {close.mean():.3%} of all points")
 
 

@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +13,8 @@ import numpy as np
 from benchmarks.inputs import hills
 from benchmarks.peers import small_gicp_normals
 from benchmarks.timing import measured_command, race
+from eigenframe.core.pool import thread_count
+from eigenframe.formats.clouds import read_parts, write_parts
 from oracle import UTM
 from servers import EIGENFRAME
 
@@ -44,6 +48,30 @@ def _tiles(paths, folder, *options):
     return found
 
 
+def _recode(paths, folder):
+    """Reads each file once and writes it with the new fields, as many at once as tiles does."""
+
+    def recode(path):
+        names = {
+            "normal_x": "f4",
+            "normal_y": "f4",
+            "normal_z": "f4",
+            "normal_status": "u1",
+            "curvature": "f4",
+        }
+        parts = (
+            replace(
+                part, fields=part.fields | {n: np.zeros(len(part), t) for n, t in names.items()}
+            )
+            for part in read_parts(path, 1_000_000)
+        )
+        write_parts(folder / path.name, parts, FILE_POINTS)
+        (folder / path.name).unlink()
+
+    with ThreadPoolExecutor(min(thread_count(), 4)) as threads:
+        list(threads.map(recode, paths))
+
+
 def tiles_against_peers(clients):
     print("\n### Ten million points in four files, k=20, file to file\n")
     print("| Format | laspy and small_gicp s | tiles s | ratio |\n|---|--:|--:|--:|")
@@ -60,8 +88,8 @@ def tiles_against_peers(clients):
 
 
 def tiles_scaling(clients):
-    print("\n### The tiles command on LAS files, with start-up and file coding\n")
-    print("| Points | Neighbourhood | s | Million a second | Of the in-memory rate | Peak MiB |")
+    print("\n### The tiles command on LAS files\n")
+    print("| Points | Neighbourhood | s | File coding s | The rest, against in memory | Peak MiB |")
     print("|--:|---|--:|--:|--:|--:|")
     points, searches = hills(10_000_000) + UTM, {"k=20": {"k": 20}, "adaptive": {}}
     calls = {n: partial(clients["embedded"].normals, points, **s) for n, s in searches.items()}
@@ -69,12 +97,11 @@ def tiles_scaling(clients):
     for files in (4, 40):
         with tempfile.TemporaryDirectory() as temporary:
             paths = write_survey((folder := Path(temporary)) / "in", files, ".las")
+            coding = race({"": partial(_recode, paths, folder)}, 1, 0)[""]
             for name, search in searches.items():
                 seconds, peak = _tiles(paths, folder, *["-k20"] * bool(search))
-                rate = files * FILE_POINTS / seconds
-                cells = (
-                    f"{seconds:.1f} | {rate / 1e6:.1f} | {rate * in_memory[name] / len(points):.0%}"
-                )
+                rate = files * FILE_POINTS / (seconds - coding)
+                cells = f"{seconds:.1f} | {coding:.1f} | {rate * in_memory[name] / len(points):.0%}"
                 print(
                     f"| {files * FILE_POINTS:,} | {name} | {cells} | {peak / 2**20:.0f} |",
                     flush=True,

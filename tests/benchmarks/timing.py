@@ -41,10 +41,10 @@ class Table:
             print(f"| Input | Fastest peer | ms |{''.join(f' {n} ms | ratio |' for n in ours)}")
             print("|---|---|--:|" + "--:|--:|" * len(ours))
         peer = min(peers, key=medians.get)
-        cells = [label, peer, _milliseconds(medians[peer])]
+        cells = [label, peer, milliseconds(medians[peer])]
         for name in ours:
             self.ratios.setdefault(name, []).append(medians[peer] / medians[name])
-            cells += [_milliseconds(medians[name]), f"{self.ratios[name][-1]:.1f}x"]
+            cells += [milliseconds(medians[name]), f"{self.ratios[name][-1]:.1f}x"]
         print(f"| {' | '.join(cells)} |", flush=True)
 
     def close(self):
@@ -52,33 +52,37 @@ class Table:
         print(f"| **Geometric mean** | | |{''.join(f' | **{mean:.1f}x** |' for mean in means)}")
 
 
-def peak_bytes(run):
-    """How far `run` raises this process's resident memory. Linux only."""
+def peak_bytes(run, process="self"):
+    """How far `run` raises a process's resident memory. Linux only."""
     import ctypes
     import re
     from pathlib import Path
 
     def status(key):
-        return 1024 * int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+        return 1024 * int(
+            re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[1]
+        )
 
     ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
+    Path(f"/proc/{process}/clear_refs").write_text("5")
     before = status("VmRSS")
     run()
     return status("VmHWM") - before
 
 
-def measured_command(command):
+def measured_command(command, folder=None):
     """Its seconds and peak resident bytes. A small parent starts it: a child inherits a peak."""
     parent = (
         "import resource as r, subprocess, sys, time; started = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(time.perf_counter() - started, r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    done = subprocess.run([sys.executable, "-Sc", parent, *map(str, command)], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-Sc", parent, *map(str, command)], capture_output=True, cwd=folder
+    )
     assert done.returncode == 0, done.stderr.decode()
     return np.array(done.stdout.split(), float) * (1, 1024)
 
 
-def _milliseconds(seconds):
+def milliseconds(seconds):
     return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 1 if seconds < 0.1 else 0}f}"

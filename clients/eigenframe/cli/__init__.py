@@ -1,6 +1,8 @@
 """The `eigenframe` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -40,6 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # gRPC's core would repeat our errors in its own words, and Wayland's report a harmless one.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("XDG_RUNTIME_DIR", os.devnull)
+    # Collecting among the objects of Numba's modules, as they load and at exit, frees nothing.
+    gc.set_threshold(gc.get_threshold()[0], 10, 1000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("eigenframe").setLevel(logging.INFO)
     from eigenframe.contract import EigenframeError

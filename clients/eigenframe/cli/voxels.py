@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--form", default="sample", choices=("sample", "ndt", "vgicp"), help="of the covariance"
     )
+    parser.add_argument("--means-only", action="store_true", help="only downsample")
     shared.add_orient_arguments(parser)
 
 
@@ -29,9 +30,11 @@ def run(arguments: Namespace) -> int:
 
     def downsample(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
         options = shared.picked(arguments, "size", "form", *shared.ORIENT_OPTIONS)
-        found = client.voxels(cloud, **options)
-        names = ("normals", "status", "count", "covariances")
-        fields = result_fields({name: getattr(found, name) for name in names})
+        found = client.voxels(cloud, **options | ({"outputs": []} if arguments.means_only else {}))
+        fields = {"count": found.count}
+        if not arguments.means_only:
+            names = ("normals", "status", "count", "covariances")
+            fields = result_fields({name: getattr(found, name) for name in names})
         # float32 stays float32, which PCL needs, unless it is too coarse for the voxels' means.
         step = np.spacing(cloud.points.dtype.type(np.abs(found.means).max()))
         coarse = step > 1e-3 * arguments.size

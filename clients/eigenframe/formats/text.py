@@ -1,8 +1,6 @@
 """Clouds as delimited text: XYZ, PTS, CSV and their kin, as people and programs save them."""
 
 import codecs
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,12 +8,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from eigenframe.contract import Array, Cloud, FileError, needs_extra
+from eigenframe.contract import Array, Cloud, FileError
 from eigenframe.contract.cloud import NORMAL_FIELDS
 from eigenframe.formats import colours, crs, fields
 from eigenframe.formats.delimited.columns import Dialect, parse_columns
 from eigenframe.formats.delimited.layout import Layout, find_layout
-from eigenframe.formats.delimited.names import find_columns, inert, unique_names
+from eigenframe.formats.delimited.names import find_columns, unique_names
 from eigenframe.formats.records import check_row_count
 
 _HEAD_BYTES = 1 << 16
@@ -73,10 +71,8 @@ def read_text(file: BinaryIO, columns: str | None = None) -> Cloud:
 
 
 def write_csv(file: BinaryIO, parts: Iterable[Cloud], _: int) -> None:
-    """Each number has the fewest digits that give it back."""
-    with needs_extra("formats", "Writing CSV"):
-        import pyarrow
-        import pyarrow.csv
+    from eigenframe.formats.delimited.writing import write_columns
+
     (cloud,) = parts
     texts = {name: values for name, values in cloud.fields.items() if values.dtype == object}
     numbers = fields.storable({n: v for n, v in cloud.fields.items() if n not in texts})
@@ -85,13 +81,7 @@ def write_csv(file: BinaryIO, parts: Iterable[Cloud], _: int) -> None:
     columns = fields.flattened(fields.with_coordinates(cloud, colours.unpacked(numbers)))
     if cloud.in_degrees:
         columns = fields.renamed(columns, {"x": "longitude", "y": "latitude"})
-    columns |= {name: np.array([inert(str(c)) for c in v], object) for name, v in texts.items()}
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(map(inert, columns))
-    file.write(header.getvalue().encode())
-    pyarrow.csv.write_csv(
-        pyarrow.table(columns), file, pyarrow.csv.WriteOptions(include_header=False)
-    )
+    write_columns(file, [*columns.items(), *texts.items()], ",", blank_nan=False)
 
 
 def _head(text: bytes) -> list[bytes]:

@@ -5,28 +5,24 @@ import numpy as np
 from eigenframe.contract import Array, Cloud, Localizability, LocalizabilityOptions, NormalsOptions
 from eigenframe.core.blas import serial_blas
 from eigenframe.core.normals import normals
+from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.solver.decompose import eigenpairs
 from eigenframe.core.solver.settle import require_finite
 
 _SURE = np.radians(3)
 """Less certain normals are left out, up to half of all: their errors would pass for structure."""
 _RIDGE = 1e-6
+_MEDIAN_OF = 1 << 20
 
 
 def localizability(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
     fitted = normals(cloud, NormalsOptions(orient="none", outputs=["uncertainty"]))
     uncertainty, sure = np.asarray(fitted.uncertainty), fitted.status == 0
     if sure.any():
-        sure &= uncertainty <= max(_SURE, np.median(uncertainty[sure]))
-    count = int(sure.sum())
-    levers, facing = (
-        np.compress(sure, rows, axis=0).T.astype(float, order="C")
-        for rows in (cloud.points, fitted.normals)
-    )
-    levers -= levers.sum(axis=1, keepdims=True) / max(count, 1)
-    with serial_blas():
-        stacked = np.vstack([facing, np.cross(levers, facing, axis=0)])
-        information, spread = stacked @ stacked.T / max(count, 1), levers @ levers.T / max(count, 1)
+        some = uncertainty[sure][:: len(sure) // _MEDIAN_OF + 1]
+        sure &= uncertainty <= max(_SURE, np.median(some))
+    count, information, spread = _information(cloud.points, fitted.normals, sure)
     shift_scores, shifts = _weakest_first(information[:3, :3])
 
     # A turn that a shift can undo is free too, and taking that out makes the pivot irrelevant.
@@ -47,6 +43,26 @@ def localizability(cloud: Cloud, options: LocalizabilityOptions) -> Localizabili
         weak_translations=shifts[shift_scores < options.threshold],
         weak_rotations=turns[turn_scores < options.threshold],
     )
+
+
+def _information(points: Array, facing: Array, sure: Array) -> tuple[int, Array, Array]:
+    """The sure points' count, their mean of (n, p x n)(n, p x n)', and their covariance."""
+    pieces = [slice(*span) for span in spans(len(sure), CHUNK_POINTS)]
+
+    def taken(rows: Array, at: slice) -> Array:
+        return np.compress(sure[at], rows[at], axis=0).T.astype(float, order="C")
+
+    def products(at: slice) -> Array:
+        levers, normal = taken(points, at) - mean[:, None], taken(facing, at)
+        stacked = np.vstack([normal, np.cross(levers, normal, axis=0), levers])
+        product: Array = stacked @ stacked.T
+        return product
+
+    count = int(sure.sum())
+    mean = np.sum(parallel_map(lambda at: taken(points, at).sum(axis=1), pieces), 0) / max(count, 1)
+    with serial_blas():
+        means = np.sum(parallel_map(products, pieces), axis=0) / max(count, 1)
+    return count, means[:6, :6], means[6:, 6:]
 
 
 def _weakest_first(matrix: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Starting and stopping a server."""
 
 import ctypes
+import gc
 import logging
 import platform
 import signal
@@ -103,6 +104,8 @@ def serve(settings: Settings) -> None:
     _tune_process()
     stopping = threading.Event()
     with Server(settings) as server:
+        gc.freeze()  # A full collection among the loaded modules would stall a frame.
+        gc.set_threshold(gc.get_threshold()[0], 10, 10)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stopping.set())
         fields = {"address": server.address, "metrics": server.metrics_address}

@@ -41,29 +41,29 @@ def sample_stride(total: int, tile_points: int) -> int:
 
 
 def make_plan(sample: Cloud, stride: int, tile_points: int, options: NormalsOptions) -> Plan:
-    points, room = sample.points.astype(float), tile_points / stride
+    points, room = sample.points.T.astype(float, order="C"), tile_points // stride
     reach, tree = own_reach(sample.points, _SAMPLE_K)
     # On a surface, the radius that holds n points grows as the root of n.
     wanted = 4 * options.k if options.k else 2 * CELL_SIZES[-1] * PATCH_CELLS
     widths = np.sqrt(reach * wanted / (_SAMPLE_K * stride))
-    tiles = []
-    for low, high, rows in _divided(points, np.arange(len(points)), int(-(-len(points) // room))):
-        gaps = np.maximum(low - points, points - high).max(axis=1)
-        margin = float(np.quantile(widths[rows], 0.75))
-        if len(points) > 2 * room:  # At most as many points again.
-            margin = min(margin, max(np.partition(gaps, int(2 * room))[int(2 * room)], 0))
-        if options.radius is not None:
-            margin = min(SLACK * options.radius, margin if options.k else np.inf)
-        if (
-            not options.k
-            and (held := (gaps < margin).sum() - len(rows)) > _MOST_TILES_IN_A_HALO * room
-        ):
+    everywhere = np.full(3, -np.inf), np.full(3, np.inf)
+    boxes = list(_divided(points, np.arange(len(sample)), -(-len(sample) // room), *everywhere))
+    lows, highs = (np.array([box[side] for box in boxes]) for side in (0, 1))
+    by_radius, tiles = options.radius is not None and not options.k, []
+    for low, high, rows in boxes:
+        margin = np.inf if by_radius else float(np.quantile(widths[rows], 0.75))
+        margin = min(margin, SLACK * (options.radius or np.inf))
+        near = np.flatnonzero(((highs >= low - margin) & (lows <= high + margin)).all(axis=1))
+        around = points.take(np.concatenate([boxes[other][2] for other in near]), axis=1)
+        gaps = np.maximum(low[:, None] - around, around - high[:, None]).max(axis=0)
+        halo = np.sort(gaps[(gaps > 0) & (gaps <= margin)])
+        if by_radius and len(halo) > _MOST_TILES_IN_A_HALO * room:
             raise TooLarge(
-                f"a radius of {options.radius} reaches about {held * stride:,} points around one "
-                f"tile, and the limit is {_MOST_TILES_IN_A_HALO * tile_points:,}; "
+                f"a radius of {options.radius} reaches about {len(halo) * stride:,} points around "
+                f"one tile, and the limit is {_MOST_TILES_IN_A_HALO * tile_points:,}; "
                 "lower it, or give k too"
             )
-        tiles.append(Tile(low, high, margin))
+        tiles.append(Tile(low, high, margin if by_radius or len(halo) <= room else halo[room]))
     return Plan(tiles, _oriented(sample, tree, options), find_sensor(sample, options, tree))
 
 
@@ -73,21 +73,19 @@ def _oriented(sample: Cloud, tree: Tree, options: NormalsOptions) -> NormalsOpti
 
 
 def _divided(
-    points: Array,
-    rows: Array,
-    count: int,
-    box: tuple[Array, Array] = (np.full(3, -np.inf), np.full(3, np.inf)),
+    points: Array, rows: Array, count: int, low: Array, high: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """`count` boxes with about as many of the `rows` in each."""
-    inside, (low, high) = points[rows], box
-    if count < 2 or not np.ptp(inside, axis=0).any():
+    inside = points.take(rows, axis=1)
+    if count < 2 or not np.ptp(inside, axis=1).any():
         yield low, high, rows
         return
-    bulk = np.ptp(np.quantile(inside, (0.1, 0.9), axis=0), axis=0)  # Strays must not pick the axis.
-    axis = (bulk if bulk.any() else np.ptp(inside, axis=0)).argmax()
-    values = np.sort(inside[:, axis])
+    some = inside[:, :: len(rows) // 1000 + 1]
+    bulk = np.ptp(np.quantile(some, (0.1, 0.9), axis=1), axis=0)  # Strays must not pick the axis.
+    axis = (bulk if bulk.any() else np.ptp(inside, axis=1)).argmax()
+    values = np.sort(inside[axis])
     cut = max(values[len(values) * (count // 2) // count], values[values > values[0]][0])
-    below, across = inside[:, axis] < cut, np.arange(3) == axis
+    below, across = inside[axis] < cut, np.arange(3) == axis
     share = min(max(round(count * below.mean()), 1), count - 1)
-    yield from _divided(points, rows[below], share, (low, np.where(across, cut, high)))
-    yield from _divided(points, rows[~below], count - share, (np.where(across, cut, low), high))
+    yield from _divided(points, rows[below], share, low, np.where(across, cut, high))
+    yield from _divided(points, rows[~below], count - share, np.where(across, cut, low), high)

@@ -30,14 +30,15 @@ def parse_columns(text: bytes, types: Sequence[Any], dialect: Dialect) -> list[A
     """
     with suppress(ImportError, ValueError):  # The thin client has no Arrow.
         try:
-            return _by_arrow(text, types, dialect)
+            return regular_columns(text, types, dialect)
         except ValueError:
-            return _by_arrow(_tidied(text, dialect.separator), types, dialect)
+            return regular_columns(_tidied(text, dialect.separator), types, dialect)
     rows = list(_rows(text, len(types), dialect))
     return [_column(rows, index, np.dtype(kind), dialect) for index, kind in enumerate(types)]
 
 
-def _by_arrow(text: bytes, types: Sequence[Any], dialect: Dialect) -> list[Array]:
+def regular_columns(text: bytes, types: Sequence[Any], dialect: Dialect) -> list[Array]:
+    """Raises ValueError at anything irregular."""
     import pyarrow
     import pyarrow.csv
 

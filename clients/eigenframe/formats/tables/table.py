@@ -1,5 +1,6 @@
 """Which columns of a table are variables, and which are labels."""
 
+import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from eigenframe.contract import Array, FileError
 from eigenframe.contract.matrices import as_rows
-from eigenframe.formats.delimited.names import find_columns, inert, unique_names
+from eigenframe.formats.delimited.names import find_columns, unique_names
+from eigenframe.formats.delimited.writing import write_columns
 from eigenframe.formats.files import blaming, written_whole
 from eigenframe.formats.npy import map_array
 from eigenframe.formats.tables.text import TextTable
@@ -136,14 +137,13 @@ def read_table(
 def write_table(path: str | PathLike[str], columns: Sequence[tuple[str, Array]]) -> None:
     """CSV, or TSV by the name's ending."""
     with written_whole(Path(path)) as file:
-        file.write(as_text(columns, "\t" if Path(path).suffix.lower() == ".tsv" else ",").encode())
+        separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+        write_columns(file, columns, separator, blank_nan=True)
 
 
 def as_text(columns: Sequence[tuple[str, Array]], separator: str) -> str:
-    cells = ([*map(inert, values)] if values.dtype == object else values for _, values in columns)
-    header = [inert(name) for name, _ in columns]
-    frame = pd.DataFrame(dict(enumerate(cells)))
-    return str(frame.to_csv(sep=separator, index=False, header=header, lineterminator="\n"))
+    write_columns(text := io.BytesIO(), columns, separator, blank_nan=True)
+    return text.getvalue().decode()
 
 
 def _integer_labels(

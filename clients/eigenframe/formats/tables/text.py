@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from eigenframe.contract import FileError
+from eigenframe.formats.delimited.columns import Dialect, regular_columns
 from eigenframe.formats.delimited.layout import SAMPLE_LINES, find_layout
 from eigenframe.formats.delimited.numbers import is_missing, is_number, number_in
 
@@ -20,12 +21,16 @@ class TextTable:
     """Cells stay text until `numbers` is asked for them, so a label keeps its spelling."""
 
     def __init__(self, path: Path, decimal: str | None, header: bool | None) -> None:
-        self._text = path.read_text("utf-8-sig", errors="backslashreplace")
-        head = list(islice(io.StringIO(self._text[: 1 << 24]), SAMPLE_LINES))
-        self._layout = find_layout(head, decimal, header)
+        with path.open(encoding="utf-8-sig", errors="backslashreplace") as file:
+            head = list(islice(file, SAMPLE_LINES))
+            self._layout = find_layout(head, decimal, header)
+            self._body = "".join(head[self._layout.first_line :]).encode() + file.read().encode()
         self.header = self._layout.names
         self.notes = [f"line {line} is skipped as a title" for line in self._layout.titles]
-        cells = self._parse(decimal=self._layout.decimal)
+        try:
+            cells = self._parse_regular()
+        except ValueError:
+            cells = self._parse(decimal=self._layout.decimal)
         self._cells = self._without_footer(cells.dropna(how="all"))
         self.width = self._layout.width
         self.lines = self._cells.index.to_numpy() + self._layout.first_line + 1
@@ -64,16 +69,26 @@ class TextTable:
             cells = self._parse(dtype=str, usecols=[column])[column].loc[cells.index]
         return cells.fillna("").astype(str).str.strip().to_numpy(object)
 
+    def _parse_regular(self) -> Any:
+        """Several times faster than pandas, where every line is a whole row."""
+        layout, numeric = self._layout, set(self._layout.numeric)
+        types = [float if column in numeric else object for column in range(layout.width)]
+        columns = regular_columns(self._body, types, Dialect(layout.separator, layout.decimal))
+        if len(columns[0]) != self._body.count(b"\n", 0, -1) + 1 or b' "' in self._body:
+            raise ValueError
+        blanked = (
+            np.where(c == "", np.array(None), c) if c.dtype == object else c for c in columns
+        )
+        return pd.DataFrame(dict(enumerate(blanked)), copy=False)
+
     def _parse(self, **options: Any) -> Any:
-        layout, source = self._layout, io.StringIO(self._text)
-        for _ in range(layout.first_line):
-            source.readline()
+        layout = self._layout
         # pandas takes its width from the first row, so lead with an empty one that is right.
         separator = layout.separator
-        body = separator.join(['""'] * layout.width) + "\n" + source.read()
+        body = separator.join(['""'] * layout.width).encode() + b"\n" + self._body
         try:
             cells = pd.read_csv(
-                io.StringIO(body),
+                io.BytesIO(body),
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 skipinitialspace=True,

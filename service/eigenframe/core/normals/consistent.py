@@ -23,7 +23,11 @@ _ONE_WAY = 0.8
 
 def orient_consistently(points: Points, neighbours: Array, normals: Array, facing: Facing) -> None:
     """Flip `normals`, which are in the cloud's order. Flat parts follow `facing`."""
-    ordered = np.take(normals, points.rows[: points.used], axis=0)
+    ordered = np.empty((points.used, 3), np.float32)
+    parallel_map(
+        lambda at: normals.take(points.rows[at], 0, ordered[at], "clip"),
+        [slice(*span) for span in spans(points.used, _STEP)],
+    )
     votes = np.empty(neighbours.shape, np.float32)
     crowded = parallel_map(
         lambda span: _cast_votes(points.coordinates, ordered, neighbours, *span, votes),

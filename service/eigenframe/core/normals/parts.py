@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.pool import in_turn
+from eigenframe.core.pool import checkpoint, in_turn
 from eigenframe.core.simd.memory import peek, poke
 
 _CERTAIN = 0.95
@@ -37,9 +37,12 @@ class _Forest(NamedTuple):
 def join_parts(neighbours: Array, votes: Array) -> tuple[Array, Array]:
     """Each point's connected part, and the sign that makes it agree with the rest of the part."""
     count, width = neighbours.shape
-    graph = _Graph(np.arange(count + 1) * width, neighbours.reshape(-1), votes.reshape(-1))
+    graph = _Graph(
+        np.arange(0, (count + 1) * width, width), neighbours.reshape(-1), votes.reshape(-1)
+    )
     rounds: list[tuple[Array, Array]] = []
     while len(graph.ends):
+        checkpoint()
         forest = _Forest(
             np.arange(count, dtype=np.int32), np.ones(count, np.int32), np.ones(count, np.int8)
         )
@@ -52,11 +55,14 @@ def join_parts(neighbours: Array, votes: Array) -> tuple[Array, Array]:
             in_turn(_join_over, count, _STEP, graph, _CERTAIN, forest)
         in_turn(_flatten, count, _STEP, forest)
         numbers = np.cumsum(forest.parents == np.arange(count, dtype=np.int32), dtype=np.int32)
+        checkpoint()
         joined, count = numbers.take(forest.parents) - 1, int(numbers[-1])
         rounds.append((joined, forest.signs))
+        checkpoint()
         graph = _contracted(graph, joined, forest.signs, count)
     parts, signs = rounds.pop()
     for joined, turned in reversed(rounds):
+        checkpoint()
         parts, signs = parts.take(joined), signs.take(joined) * turned
     return parts, signs
 

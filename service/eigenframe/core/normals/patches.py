@@ -16,7 +16,8 @@ from eigenframe.core.neighbours.tree import Tree, build_tree
 from eigenframe.core.normals.fits import fit_all, leaf_spans
 from eigenframe.core.normals.orientation import NO_FACING
 from eigenframe.core.points import gather, load_points, point_at
-from eigenframe.core.pool import parallel_map
+from eigenframe.core.pool import parallel_map, spans
+from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.simd.across import lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat, where
 from eigenframe.core.simd.memory import store
@@ -63,7 +64,10 @@ def fit_scale(tree: Tree, patches: Patches, scale: int) -> None:
     coarse = build_tree(centroids, with_moments=False)
     fits = fit_all(coarse, centroids, count, wanted, NO_FACING, outputs, PATCH_CELLS)
     found = fits.normals, fits.eigenvalues, fits.shift, fits.neighbours
-    _tabulate(coarse.coordinates, coarse.rows, cells, *found, first, patches)
+    parallel_map(
+        lambda span: _tabulate(*span, *coarse[:2], cells, *found, first, patches),
+        spans(centroids.used, CHUNK_POINTS),
+    )
 
 
 @kernel
@@ -111,6 +115,8 @@ def _ranks(keys: Lanes, stored_keys: Array, groups: Lanes, stored_groups: Array)
 
 @kernel
 def _tabulate(
+    start: int,
+    stop: int,
     centroids: Array,
     cell_at: Array,
     cells: Array,
@@ -121,7 +127,7 @@ def _tabulate(
     first: int,
     patches: Patches,
 ) -> None:
-    for place in range(len(neighbours)):
+    for place in range(start, stop):
         cell = cell_at[place]
         x, y, z = normal = row(normals, cell)
         squares, products, thickness = (x * x, y * y, z * z), (2 * x * y, 2 * x * z, 2 * y * z), 0.0
