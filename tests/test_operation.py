@@ -1,5 +1,6 @@
 """Stopping, TLS, settings, metrics, logs and the kernel cache."""
 
+import gc
 import json
 import os
 import signal
@@ -10,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trustme
+from numba.core.registry import CPUDispatcher
 
 from eigenframe.client import Client, InvalidInput, ServerError, Tls, Unavailable
+from eigenframe.contract.options import BOXES, OUTPUTS, VOXEL_FORMS
 from eigenframe.core.pool import cpu_quota
 from eigenframe.server import clouds
 from eigenframe.server.lifecycle import Server
@@ -180,3 +183,22 @@ def test_with_one_of_two_replicas_killed_no_call_fails_and_a_stream_goes_on(rng)
         frames += stream
         assert [call.result().count for call in calls] == [len(cloud) for cloud in clouds]
         assert [frame.axes.count for frame in frames] == [len(cloud) for cloud in clouds]
+
+
+def test_a_warm_server_has_nothing_left_to_compile(rng):
+    def compiled():
+        return {(repr(d), len(d.overloads)) for d in gc.get_objects() if type(d) is CPUDispatcher}
+
+    with Server(Settings(listen="127.0.0.1:0")) as server, Client(server.address) as ef:
+        before = compiled()
+        for points in (rng.random((40_000, 3), "f4"), np.repeat(sphere(rng, 900), 5, axis=0)):
+            for search in ({}, {"k": 5}, {"radius": 0.05}, {"k": 9, "queries": points[:9]}):
+                ef.normals(points, orient="consistent", outputs=list(OUTPUTS), **search)
+            for box in BOXES:
+                ef.segments(points, np.arange(len(points)) % 3, box=box)
+                ef.axes(points * np.float32([1, 1e-6, 0]), box=box)
+            for form in VOXEL_FORMS:
+                ef.voxels(points, 0.1, form=form)
+            ef.localizability(points)
+            ef.reconstruct(model := ef.fit(points.T), ef.project(model, points.T).scores)
+        assert compiled() == before

@@ -65,8 +65,9 @@ def cloud_jobs(clients, points):
     def box(method, *clouds):
         return {"Open3D": lambda: [getattr(peers.open3d_cloud(c), method)(True) for c in clouds]}
 
-    def downsampled():
-        return small_gicp.voxelgrid_sampling(points.astype(float), 0.5, thread_count()).points()
+    def downsampled():  # Its grid does not reach UTM coordinates.
+        near = points - UTM if points.itemsize == 8 else points.astype(float)
+        return small_gicp.voxelgrid_sampling(near, 0.5, thread_count()).points()
 
     return {
         "axes": Job(

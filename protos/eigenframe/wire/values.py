@@ -139,7 +139,7 @@ def _describe_array(message: Any, array: Array) -> Array:
 
 def packed(array: Array) -> bytes:
     if not array.flags.c_contiguous and array.ndim == 2 and array.strides[1] == array.itemsize:
-        array = array.view(f"V{array[0].nbytes}")  # NumPy copies whole rows much faster.
+        return array.view(f"V{array[0].nbytes}").tobytes()  # NumPy copies whole rows much faster.
     return np.ascontiguousarray(array).tobytes()
 
 

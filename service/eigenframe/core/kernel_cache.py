@@ -17,6 +17,7 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 BUILT_IN = Path(sys.prefix, "share", "eigenframe")
 """Kernels that came with the installation, as in the container image. Only ever read."""
@@ -58,8 +59,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         name = self._file_name(signature, context.codegen())
         for folder in (BUILT_IN / edition(), _own_folder()):
             if payload := _read(folder / name):
-                if self._allocates:  # Starting Numba's runtime is slow, and only these need it.
-                    context.refresh()
+                if self._allocates:  # Numba's cache would refresh the context, at 0.4 s.
+                    rtsys.initialize(context)
                 return compiler.CompileResult._rebuild(context, *serialize.loads(payload))
         return None
 

@@ -56,6 +56,9 @@ def _run_everything(step: int) -> None:
         for cloud in clouds:
             analyse(cloud, options)
     for cloud in clouds:
+        # Large enough to be shared out, and with signs that take several rounds to settle.
+        volume = np.random.default_rng(0).random((9000, 3), cloud.points.dtype)
+        analyse(Cloud(volume), NormalsOptions(k=12, orient="consistent"))
         fit(cloud.points, None, FitOptions(center=False))
 
 
