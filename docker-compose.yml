@@ -38,7 +38,8 @@ x-dask: &dask
   profiles: [dask]
   networks: [dask]
   user: ${EIGENFRAME_USER:-10001:10001}
-  volumes: ["${EIGENFRAME_DATA:-data}:/data", "kernels:/var/cache/eigenframe"]
+  environment: {EIGENFRAME_CACHE_DIR: /tmp}
+  volumes: ["${EIGENFRAME_DATA:-data}:/data"]
 
 services:
   server:
