@@ -61,6 +61,9 @@ def test_text_as_people_save_it(read, name, saved):
 def test_survey_coordinates_under_a_float32_header_keep_their_digits(read):
     rows = "".join("{:.3f} {:.3f} {:.3f}\n".format(*point) for point in POINTS + UTM + 0.125)
     assert_array_equal(read("a.ply", PLY % b"ascii" + rows.encode()).points, POINTS + UTM + 0.125)
+    with_a_zero = "0 0 0\n" + rows.partition("\n")[2]
+    cloud = read("a.ply", PLY % b"ascii" + with_a_zero.encode())
+    assert_array_equal(cloud.points[1:], POINTS[1:] + UTM + 0.125)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

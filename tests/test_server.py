@@ -26,7 +26,7 @@ from eigenframe.v1 import (
 )
 from servers import running_server
 from shapes import skewed, sphere
-from test_inputs import pointcloud2
+from test_inputs import Message, pointcloud2
 
 SERVICE = "eigenframe.v1.EigenframeService"
 
@@ -91,7 +91,16 @@ def test_the_proto_names_each_status():
         ({"k": 0}, "k must"),
         ({"radius": -1}, "radius must"),
         ({"orient": 99}, "orient is 99"),
-        ({"outputs": [0]}, "outputs"),
+        ({"outputs": [0]}, "outputs is 0, which is none of OUTPUT_CURVATURE"),
+        (
+            {
+                "cloud": forwarded(
+                    np.ones((8, 3)), fields=[Message(name=n, datatype=7) for n in "xyz"]
+                )
+            },
+            "overlaps",
+        ),
+        ({"cloud": cloud_pb2.PointCloud(width=8, point_step=12, data=bytes(96))}, "height is 0"),
     ],
 )
 def test_a_bad_request_is_invalid_argument_and_the_server_lives_on(stub, fields, cause):

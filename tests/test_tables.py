@@ -218,3 +218,8 @@ def test_a_wrong_model_file_is_named(tmp_path, change, cause):
     np.savez(tmp_path / "m.npz", **{**np.load(FIXTURES / "model-v1.npz"), **change})
     with pytest.raises(FileError, match=rf"m\.npz: .*{cause}"):
         load_model(tmp_path / "m.npz")
+
+
+def test_a_row_of_nan_is_a_gap_and_not_an_empty_row(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\nnan,nan\n3,5\n4,4\n")
+    assert "line 3" in cli("fit", "a.csv", status=1).stderr

@@ -73,6 +73,8 @@ def test_pts_with_several_scans(read):
         ("a,b,c,d\n" + rows("0,{},{},{}"), "--columns"),
         (rows("{} {}"), "x, y and z"),
         (rows() + "1 2\n", "line 41"),
+        ("x y z\n#DIV/0! 2 3\n" + rows(), "line 2"),
+        (rows() + "#VALUE! 2 3\n", "line 41"),
         (rows() + "1 two 3\n" + rows(), "line 41"),
     ],
 )

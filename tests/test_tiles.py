@@ -155,6 +155,7 @@ def test_refusals(tmp_path, rng):
     write_cloud(tmp_path / "degrees.ply", Cloud(np.eye(3), in_degrees=True))
     for files, folder, options, cause in [
         (paths, tmp_path, {}, "is an input"),
+        (paths, tmp_path / "out.laz", {}, "folder"),
         (paths[:1] * 2, out, {}, "same name"),
         (paths, out, {"orient": "consistent"}, "whole cloud"),
         (paths, out, {"scheduler": ""}, "HOST:PORT"),
@@ -265,3 +266,26 @@ def test_the_command_on_a_cluster_names_a_damaged_input(cli, cluster, tmp_path, 
     cli(*arguments)
     os.truncate(paths[1], 999)
     assert "part1.ply: the file is truncated" in cli(*arguments, status=1).stderr
+
+
+def test_an_output_keeps_its_link_and_its_mode(tmp_path, rng):
+    paths, out = split(tmp_path, terrain(rng, 900)), tmp_path / "out"
+    out.mkdir()
+    (out / paths[0].name).symlink_to(tmp_path / "elsewhere")
+    (out / paths[1].name).touch(0o600)
+    written = tiles(paths, out, k=9)
+    assert (tmp_path / "elsewhere").read_bytes().startswith(b"# .PCD")
+    assert written[1].stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("limit", [20_000, 200_000], ids=["scratch", "output"])
+def test_a_failed_write_is_not_blamed_on_an_input(tmp_path, rng, limit):
+    write_survey(tmp_path / "a.laz", terrain(rng, 20_000) + UTM)
+    command = [*EIGENFRAME, "tiles", "a.laz", "-o", "out", "-k9", "--tile-points=2000"]
+    done = subprocess.run(
+        ["prlimit", f"--fsize={limit}", *command], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "too large" in done.stderr or "disk full" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "Mend" not in done.stderr
+    assert not list(tmp_path.glob("out/[!.]*"))

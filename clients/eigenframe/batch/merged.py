@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +108,11 @@ def _blocks(names: Sequence[str], missing: str, reading: Any, path: Path) -> Ite
             raise FileError(
                 f"its variables are {table.columns[:30]}, the first file's {names[:30]}"
             )
+        if table.unused and reading.get("columns") is None:
+            raise FileError(
+                f"{table.unused[0]!r} looks like a variable here, but not in the first file; "
+                "say which it is with --columns or --label"
+            )
         if missing == "error":
             table.require_complete(DROP_ADVICE)
         weights = None if table.weights is None else as_weights(table.weights)
@@ -122,8 +128,9 @@ def _over_files(
 ) -> Iterator[Fold]:
     def fold(work: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
         results = tasks.map(partial(_fold_file, load, work, combine), files)
-        return reduce(combine, progress(results, len(files), "Reading files"))
+        return reduce(combine, progress(results, len(files), f"Pass {next(passes)}"))
 
+    passes = count(1)
     with executor(scheduler) as tasks:
         yield fold
 

@@ -26,6 +26,13 @@ class _ShowVersion(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(_parsed(argv))
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parsed(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="eigenframe",
         description="Fast, exact PCA of point clouds and matrices, embedded or over gRPC.",
@@ -36,9 +43,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(f"eigenframe.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+        command.set_defaults(run=module.run, refuse=command.error)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:  # With the command's own usage, which shows what it does take.
+        arguments.refuse(f"unrecognized arguments: {' '.join(unknown)}")
+    return arguments
 
+
+def _run(arguments: argparse.Namespace) -> int:
     # gRPC's core would repeat our errors in its own words, and Wayland's report a harmless one.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("XDG_RUNTIME_DIR", os.devnull)
@@ -56,8 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return report(error)
     except MemoryError:
         return report("there is not enough memory for this input")
-    except KeyboardInterrupt:
-        return 130
     except BrokenPipeError:  # The reader has left, as `head` does. Keep Python quiet at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -34,7 +34,7 @@ def recording_of(path: Path, arguments: Namespace) -> Recording:
     if chosen is None:
         return recording
     if not 0 <= chosen < recording.length:
-        raise FileError(f"{path}: there is no frame {chosen}; it has 0 to {recording.length - 1}")
+        raise FileError(f"{path}: there is no frame {chosen}; the last is {recording.length - 1}")
     return Recording(1, lambda: islice(recording.entries(), chosen, chosen + 1), recording.files)
 
 

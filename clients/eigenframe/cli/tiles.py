@@ -40,8 +40,11 @@ def run(arguments: Namespace) -> int:
         "scheduler",
         "tile_points",
     )
-    written = tiles(
-        arguments.files, arguments.output, progress=show_stage, **shared.picked(arguments, *names)
-    )
-    shared.note(f"{arguments.output}: all {len(written)} outputs are finished")
+    options = shared.picked(arguments, *names)
+    try:
+        tiles(arguments.files, arguments.output, progress=show_stage, **options)
+    except KeyboardInterrupt:
+        shared.note("Interrupted. The same command resumes from here.")
+        raise
+    shared.note(f"{arguments.output}: every output is finished")
     return 0

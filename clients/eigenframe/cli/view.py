@@ -47,11 +47,11 @@ def run(arguments: Namespace) -> int:
     from eigenframe.contract.options import check_choice, check_positive
 
     check_positive("--fps", arguments.fps)
+    recording = recording_of(arguments.file, arguments)
     if arguments.screenshot:
         viz.check_screenshot(arguments.screenshot, arguments.file)
     else:
         viz.require_display()
-    recording = recording_of(arguments.file, arguments)
     from eigenframe.viz import viewer
 
     shown = ["axes", "box"] if arguments.show is None else arguments.show

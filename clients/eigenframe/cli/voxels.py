@@ -30,7 +30,9 @@ def run(arguments: Namespace) -> int:
 
     def downsample(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
         options = shared.picked(arguments, "size", "form", *shared.ORIENT_OPTIONS)
-        found = client.voxels(cloud, **options | ({"outputs": []} if arguments.means_only else {}))
+        if arguments.means_only:
+            options["outputs"] = []
+        found = client.voxels(cloud, **options)
         fields = {"count": found.count}
         if not arguments.means_only:
             names = ("normals", "status", "count", "covariances")

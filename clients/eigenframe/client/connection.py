@@ -154,6 +154,7 @@ class Retries:
 
 
 def _split(address: str | Sequence[str]) -> list[str]:
+    given = address
     if isinstance(address, str):
         whole = address.startswith(("unix:", "ipv4:", "ipv6:"))
         address = [address] if whole else [part.strip() for part in address.split(",")]
@@ -162,7 +163,7 @@ def _split(address: str | Sequence[str]) -> list[str]:
         for one in address
     )
     if not (well_formed and address):
-        raise InvalidInput(f"the address must be HOST:PORT or unix:PATH, got {address!r}")
+        raise InvalidInput(f"the address must be HOST:PORT or unix:PATH, got {given!r}")
     return list(address)
 
 

@@ -63,9 +63,11 @@ def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
     write_parts(Path(path), [cloud], len(cloud))
 
 
-def write_parts(path: Path, parts: Iterable[Cloud], count: int) -> None:
+def write_parts(
+    path: Path, parts: Iterable[Cloud], count: int, staging: Path | None = None
+) -> None:
     check_cloud_output(path)
-    with written_whole(path) as file:
+    with written_whole(path, staging) as file:
         _function(WRITERS[path.suffix.lower()])(file, parts, count)
 
 

@@ -28,10 +28,14 @@ def blaming(path: Path | str) -> Iterator[None]:
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
+def written_whole(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete.
+
+    Until then it is beside its target, or in `staging`, a folder on the same disk as `path`.
+    """
     target = path.resolve()
-    partial = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
+    folder = staging if staging and not path.is_symlink() else target.parent
+    partial = folder / f".{secrets.token_hex(6)}.partial{path.suffix}"
     with blaming(path):
         try:
             with partial.open("xb") as file:

@@ -1,5 +1,6 @@
 """Sequences of clouds: a bag, a folder of scans, the scans of an E57 file, or a single file."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,8 @@ from typing import NamedTuple
 from eigenframe.contract import Cloud, FileError
 from eigenframe.formats.clouds import BAG_SUFFIXES, READERS, TEXT_SUFFIXES, read_file
 from eigenframe.formats.files import blaming, natural_order
+
+_log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -103,6 +106,8 @@ def scan_files(folder: Path) -> list[Path]:
     clouds = [suffix for suffix in READERS if suffix not in notes]
     for suffixes in (clouds, BAG_SUFFIXES, TEXT_SUFFIXES):
         if files := [path for path in shown if path.suffix.lower() in suffixes]:
+            if suffixes is clouds and any(path.suffix.lower() in BAG_SUFFIXES for path in shown):
+                _log.warning("%s: reading its scans; name a bag in it to read that", folder)
             return sorted(files, key=natural_order)
     raise FileError("the folder holds no cloud files")
 

@@ -13,6 +13,7 @@ from eigenframe.formats.las import PDAL_NAMES, bit_fields_of, lowest_bit
 
 with needs_extra("formats", "Writing LAS"):
     import laspy
+    import lazrs
     import pyproj
 
 _LARGEST_STEP_COUNT = 2**31 - 2
@@ -24,9 +25,16 @@ def write_las(file: BinaryIO, parts: Iterable[Cloud], _: int) -> None:
     first = next(remaining)
     header = _header(first)
     compress = file.name.lower().endswith(".laz")
+    try:
+        _write(file, header, compress, chain([first], remaining))
+    except lazrs.LazrsError as error:
+        raise FileError(f"writing failed; is the disk full? ({error})") from None
+
+
+def _write(file: BinaryIO, header: Any, compress: bool, parts: Iterable[Cloud]) -> None:
     # Other people's headers hold text in any encoding.
     with laspy.LasWriter(file, header, compress, closefd=False, encoding_errors="replace") as out:
-        for part in chain([first], remaining):
+        for part in parts:
             out.write_points(laspy.PackedPointRecord(_records(part, header), header.point_format))
         if header.evlrs:
             out.write_evlrs(header.evlrs)

@@ -154,11 +154,11 @@ def _as_declared(column: Column, parsed: Array) -> Array:
         declared = parsed.astype(column.dtype)
     if column.dtype.kind != "f":
         return declared if np.array_equal(declared, parsed) else parsed
-    if column.name.lower() in ("x", "y", "z") and (np.abs(parsed) > _NEAR_ORIGIN).any():
+    if column.name.lower() in ("x", "y", "z"):
         # Survey coordinates are often typed under a float32 header, which has steps of 0.5 m there.
-        finite = np.isfinite(parsed)
-        lost = np.abs(declared[finite] - parsed[finite]).max(initial=0)
-        if lost > 1e-4 and lost > 1e-5 * np.ptp(parsed[finite]):
+        far = np.isfinite(parsed) & (np.abs(parsed) > _NEAR_ORIGIN)
+        lost = np.abs(declared[far] - parsed[far]).max(initial=0)
+        if lost > 1e-4 and lost > 1e-5 * np.ptp(parsed[far]):
             return parsed
     return declared
 

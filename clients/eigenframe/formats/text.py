@@ -14,11 +14,12 @@ from eigenframe.formats import colours, crs, fields
 from eigenframe.formats.delimited.columns import Dialect, parse_columns
 from eigenframe.formats.delimited.layout import Layout, find_layout
 from eigenframe.formats.delimited.names import find_columns, unique_names
+from eigenframe.formats.delimited.numbers import COMMENT
 from eigenframe.formats.records import check_row_count
 
 _HEAD_BYTES = 1 << 16
 _HEAD_ROWS = 24
-_COMMENT_MARK = re.compile(r"^\s*(//|#+|%)[ \t]*")
+_COMMENT_MARK = re.compile(rf"^({COMMENT.pattern}#*|\s*%)[ \t]*")
 _UNIT = re.compile(r"\s*[(\[].*[)\]]$")
 _HEIGHTS = "z|h|height|elev|elevation|alt|altitude|level|rl"
 _LENGTH_NAMES = (

@@ -20,6 +20,7 @@ def decode_fields(message: Any, data: Any = None) -> dict[str, Array]:
     records = point_records(message, data)
     byte_order = ">" if message.is_bigendian else "<"
     columns: dict[str, Array] = {}
+    coordinates: list[tuple[int, int]] = []
     for field in message.fields:
         if field.name in ("", "_"):  # Padding, by PCL's convention.
             continue
@@ -38,6 +39,13 @@ def decode_fields(message: Any, data: Any = None) -> dict[str, Array]:
                 f"cloud field {field.name!r} spans bytes {field.offset} to {end}, "
                 f"outside point_step {message.point_step}"
             )
+        if field.name.lower() in ("x", "y", "z"):
+            if any(field.offset < stop and start < end for start, stop in coordinates):
+                raise InvalidInput(
+                    f"cloud field {field.name!r} at offset {field.offset} overlaps another "
+                    "coordinate; give x, y and z each its own offset"
+                )
+            coordinates.append((field.offset, end))
         values = records[:, field.offset : end].view(dtype)
         columns[field.name] = values[:, 0] if count == 1 else values
     return columns
@@ -50,6 +58,10 @@ def point_records(message: Any, data: Any = None) -> Array:
         raise InvalidInput(
             f"cloud has height {height}, width {width} and point_step {point_step}; "
             "none may be negative and point_step must be at least 1"
+        )
+    if height == 0 < width:
+        raise InvalidInput(
+            f"cloud is empty: its height is 0; for one row of {width} points it is 1"
         )
     if height * width == 0:
         return np.empty((0, point_step), np.uint8)

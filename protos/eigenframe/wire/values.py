@@ -115,8 +115,9 @@ def _enum_codec(field: Any) -> _Codec:
     def read(value: Any) -> Any:
         if not isinstance(value, int):
             return [read(item) for item in value]
-        if value not in names:
-            raise InvalidInput(f"{field.name} is {value}, which this version does not know")
+        if not value or value not in names:  # Some clients send 0 for a name that they lack.
+            known = ", ".join(option.name for option in field.enum_type.values[1:])
+            raise InvalidInput(f"{field.name} is {value}, which is none of {known}")
         return names[value]
 
     return _Codec(write, read, lambda message, name: bool(getattr(message, name)))

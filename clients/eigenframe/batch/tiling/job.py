@@ -1,6 +1,7 @@
 """The stages of a tiled job, in order, and what lets an interrupted one resume."""
 
 import fcntl
+import logging
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ from eigenframe.formats.clouds import PART_READERS
 from eigenframe.formats.files import blaming, check_distinct, check_output, output_folder
 from eigenframe.formats.npy import map_array
 
+_log = logging.getLogger(__name__)
 _LAYOUT_VERSION = 1
 _STATE = ".eigenframe-tiles"
 
@@ -62,6 +64,8 @@ def tiles(
     for source in sources:
         if source.suffix.lower() not in PART_READERS:
             raise FileError(f"{source}: tiles takes only {', '.join(PART_READERS)} files")
+    if folder.suffix.lower() in PART_READERS and not folder.is_dir():
+        raise FileError(f"{folder}: the output is a folder, which gets a file for each input")
     targets = [folder / source.name for source in sources]
     check_distinct(*targets, inputs=sources)
     output_folder(folder)
@@ -105,6 +109,8 @@ class _Job:
         for path in [*self.work.iterdir(), *self.state.glob("*.done")]:
             if path.stem.partition("-")[0] not in wanted:
                 path.unlink()
+        if any(self.work.iterdir()) or any(self.state.glob("*.done")):
+            _log.info("Resuming: what is already done for these inputs and options is kept")
 
     def run(self, tasks: Executor) -> None:
         files = self._index_files(tasks)
@@ -133,7 +139,8 @@ class _Job:
             tasks.submit(task, *pair) for pair in zip(self.sources, self.file_keys, strict=True)
         ]
         errors = self.progress((f.exception() for f in futures), len(futures), "Reading files")
-        if damaged := [str(error) for error in errors if isinstance(error, InvalidInput)]:
+        refusals = [str(error) for error in errors if isinstance(error, InvalidInput)]
+        if damaged := [text for text in refusals if not text.startswith(str(self.work))]:
             advice = "No output was touched, since it may need those points. Mend or leave out"
             raise FileError("\n".join([*damaged, f"{advice} what is named, and run this again"]))
         files = [future.result() for future in futures]

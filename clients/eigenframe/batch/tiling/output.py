@@ -12,7 +12,6 @@ from eigenframe.contract import Array, Cloud, FileError, Status
 from eigenframe.core.normals.orientation import Facing, as_vector, face_rows
 from eigenframe.formats.clouds import write_parts
 from eigenframe.formats.fields import result_fields
-from eigenframe.formats.files import blaming
 from eigenframe.formats.npy import map_array
 
 
@@ -38,12 +37,8 @@ def write_output(folder: Path, most: int, record: np.dtype[np.void], output: Out
             first_id += len(part)
         _check_unchanged(output)
 
-    # What a killed task leaves behind stays in the scratch folder.
-    staged = folder / f"{output.identity}{output.target.suffix}"
     _check_unchanged(output)
-    write_parts(staged, parts(), output.size)
-    with blaming(output.target):
-        staged.replace(output.target)
+    write_parts(output.target, parts(), output.size, staging=folder)
     return output
 
 

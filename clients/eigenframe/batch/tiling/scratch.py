@@ -23,7 +23,9 @@ def identity(path: Path) -> str:
 
 def save(path: Path, array: Array) -> None:
     with written_whole(path) as file:
-        np.save(file, array, allow_pickle=False)
+        # np.save would lose the reason for a failure, such as a full disk.
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))
+        file.write(array.reshape(-1).view(np.uint8).data)
 
 
 def remembered(path: Path, compute: Callable[[], Mapping[str, Array]]) -> dict[str, Array]:

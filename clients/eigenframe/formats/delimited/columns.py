@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenframe.contract import Array, FileError
-from eigenframe.formats.delimited.numbers import is_missing, number_in
+from eigenframe.formats.delimited.numbers import COMMENT, is_missing, number_in
 
 _THREADED_BYTES = 1 << 19
 
@@ -80,7 +80,7 @@ def _tidied(text: bytes, separator: str) -> bytes:
 def _rows(text: bytes, width: int, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     lines = (line.decode(errors="backslashreplace") for line in text.splitlines())
     for number, line in enumerate(lines, start=dialect.lines_before + 1):
-        if not line.strip(dialect.separator + ' \t"\x1a') or line.lstrip().startswith(("#", "//")):
+        if not line.strip(dialect.separator + ' \t"\x1a') or COMMENT.match(line):
             continue
         cells = _cells(line, dialect.separator)
         if len(cells) != width if dialect.required is None else len(cells) < dialect.required:

@@ -7,6 +7,9 @@ from eigenframe.contract import FileError
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."])
 
+COMMENT = re.compile(r"\s*(//|#(?!N/A|[A-Z/0]+[!?]))")
+"""Starts a line. #DIV/0! and its kin are a spreadsheet's errors, and so cells."""
+
 _DECORATION = re.compile(r"[%$€£¥]")
 _GROUP_MARK = {".": ",", ",": "."}
 _PLAIN = {point: re.compile(rf"-?\d+(?:[{point}]\d+)?", re.ASCII) for point in _GROUP_MARK}

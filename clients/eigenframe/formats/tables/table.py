@@ -12,6 +12,7 @@ import numpy as np
 
 from eigenframe.contract import Array, FileError
 from eigenframe.contract.matrices import as_rows
+from eigenframe.formats.clouds import BAG_SUFFIXES, PART_READERS
 from eigenframe.formats.delimited.names import find_columns, unique_names
 from eigenframe.formats.delimited.writing import write_columns
 from eigenframe.formats.files import blaming, written_whole
@@ -39,6 +40,8 @@ class Table:
     lines: Array
     """Each row's line in the file, from 1."""
     notes: list[str]
+    unused: tuple[str, ...] = ()
+    """Columns that look like variables, but were not asked for."""
 
     def require_complete(self, advice: str) -> None:
         if not (present := np.isfinite(self.values)).all():
@@ -93,6 +96,8 @@ def read_table(
     """
     path = Path(path)
     with blaming(path):
+        if path.suffix.lower() in (*PART_READERS, *BAG_SUFFIXES, ".e57"):
+            raise FileError("this is a point cloud, not a table; `eigenframe axes` gives its PCA")
         is_array = path.suffix.lower() == ".npy"
         source = _ArrayTable(path) if is_array else TextTable(path, decimal, header)
         names = unique_names(source.header, source.width)
@@ -131,6 +136,7 @@ def read_table(
             source.numbers(weighing[0], names[weighing[0]]) if weighing else None,
             source.lines,
             source.notes,
+            tuple(names[i] for i in numeric if i not in guessed and i not in variables),
         )
 
 

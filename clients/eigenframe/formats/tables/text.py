@@ -65,21 +65,19 @@ class TextTable:
 
     def texts(self, column: int) -> Any:
         cells = self._cells[column]
-        if cells.dtype.kind in "fiub":
+        if cells.dtype.kind in "fiub" or pd.api.types.infer_dtype(cells) == "boolean":
             cells = self._parse(dtype=str, usecols=[column])[column].loc[cells.index]
         return cells.fillna("").astype(str).str.strip().to_numpy(object)
 
     def _parse_regular(self) -> Any:
-        """Several times faster than pandas, where every line is a whole row."""
+        """Several times faster than pandas, where every line is a whole row with no gap."""
         layout, numeric = self._layout, set(self._layout.numeric)
         types = [float if column in numeric else object for column in range(layout.width)]
         columns = regular_columns(self._body, types, Dialect(layout.separator, layout.decimal))
-        if len(columns[0]) != self._body.count(b"\n", 0, -1) + 1 or b' "' in self._body:
+        has_gaps = any((c == "" if c.dtype == object else np.isnan(c)).any() for c in columns)
+        if has_gaps or len(columns[0]) != self._body.count(b"\n", 0, -1) + 1 or b' "' in self._body:
             raise ValueError
-        blanked = (
-            np.where(c == "", np.array(None), c) if c.dtype == object else c for c in columns
-        )
-        return pd.DataFrame(dict(enumerate(blanked)), copy=False)
+        return pd.DataFrame(dict(enumerate(columns)), copy=False)
 
     def _parse(self, **options: Any) -> Any:
         layout = self._layout
