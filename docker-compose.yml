@@ -23,7 +23,7 @@ x-server: &server
     timeout: 5s
     start_period: 90s # A CPU other than the builder's compiles first.
   cpus: ${EIGENFRAME_CPUS:-2}
-  mem_limit: ${EIGENFRAME_MEMORY:-8g}
+  mem_limit: ${EIGENFRAME_MEMORY:-16g}
   restart: unless-stopped
   stop_grace_period: 35s
 

@@ -104,7 +104,6 @@ def large_job():
         p99 = np.percentile([seconds for seconds, _ in samples], 99)
         report(f"300-point axes beside ten million points: p99 {1e3 * p99:.1f} ms", p99 < 0.05)
 
-        waits = []
         with connect(address) as channel:
             for options in (
                 {"k": 20},
@@ -112,7 +111,7 @@ def large_job():
                 {"radius": 30},
                 {"k": 20, "orient": "ORIENT_CONSISTENT"},
             ):
-                request = normals_pb2.NormalsRequest(**options)
+                request, waits = normals_pb2.NormalsRequest(**options), []
                 write_cloud(request.cloud, Cloud(huge), {})
                 for delay in (0, 0.15, 0.3, 0.5, 0.8, 1.2, 1.8, 2.5):
                     call = service_pb2_grpc.EigenframeServiceStub(channel).Normals.future(request)
@@ -121,10 +120,11 @@ def large_job():
                     started, cancelled = time.perf_counter(), call.cancel()
                     until(lambda: not metric(process, "running"))
                     waits += [time.perf_counter() - started] * cancelled
-        report(
-            f"cores freed within {1e3 * max(waits):.0f} ms, in {len(waits)} cancellations",
-            max(waits) < 0.2,
-        )
+                middle, most = 1e3 * np.median(waits), 1e3 * max(waits)
+                report(
+                    f"cancelled {options}: cores free in {middle:.0f} ms, at most {most:.0f}",
+                    most < 200,
+                )
 
 
 def kills():

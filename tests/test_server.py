@@ -24,6 +24,7 @@ from eigenframe.v1 import (
     service_pb2_grpc,
     voxels_pb2,
 )
+from eigenframe.wire.calls import CALLS
 from servers import running_server
 from shapes import skewed, sphere
 from test_inputs import Message, pointcloud2
@@ -230,3 +231,13 @@ def test_segments_voxels_and_localizability_by_raw_stub(stub, rng):
     assert (list(voxels.means.shape), voxels.HasField("normals")) == ([4, 3], False)
     found = stub.Localizability(localizability_pb2.LocalizabilityRequest(cloud=cloud))
     assert np.frombuffer(found.weak_rotations.data).tolist() == pytest.approx([0, 0, 1])
+
+
+@pytest.mark.parametrize("count", [1, 10, 11, 1366, 200_000])
+def test_our_bytes_are_as_long_as_protobufs_own(embedded, rng, count):
+    """So no field occurs twice, which some languages' parsers would not merge."""
+    call = CALLS["normals"]
+    data = call.encode_response(result := embedded.normals(sphere(rng, count), k=5))
+    reply = call.response.FromString(data)
+    assert len(data) == reply.ByteSize()
+    assert reply.normals.data == result.normals.tobytes()

@@ -8,7 +8,7 @@ from eigenframe.contract.cloud import header_of
 from eigenframe.contract.options import ANALYSES
 from eigenframe.v1 import service_pb2, stream_pb2
 from eigenframe.wire.clouds import read_cloud, write_cloud, write_header
-from eigenframe.wire.values import Bulk, parse, read_fields, write_fields
+from eigenframe.wire.values import Bulk, parse, read_fields, serialized, write_fields
 
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["EigenframeService"].full_name
 
@@ -27,19 +27,19 @@ class Call(NamedTuple):
         return self.name.title()
 
     def encode_request(self, cloud: Cloud, options: Any) -> bytes:
-        request = self.request()
-        write_cloud(request.cloud, cloud)
-        write_fields(request, options, skip=("cloud",))
-        return bytes(request.SerializeToString())
+        request, bulk = self.request(), Bulk()
+        write_cloud(request.cloud, cloud, bulk=bulk)
+        write_fields(request, options, skip=("cloud",), bulk=bulk)
+        return serialized(request, bulk)
 
     def decode_request(self, data: bytes) -> tuple[Cloud, Any]:
         request = parse(self.request, data)
         return read_cloud(request), self.options(**read_fields(request, skip=("cloud",)))
 
     def encode_response(self, result: CloudResult) -> bytes:
-        response = self.response()
-        _write_result(response, result, None)
-        return bytes(response.SerializeToString())
+        response, bulk = self.response(), Bulk()
+        _write_result(response, result, bulk)
+        return serialized(response, bulk)
 
     def decode_response(self, data: bytes) -> Any:
         return self.read_result(self.response.FromString(data), None)

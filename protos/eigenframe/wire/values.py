@@ -144,6 +144,29 @@ def packed(array: Array) -> bytes:
     return np.ascontiguousarray(array).tobytes()
 
 
+def serialized(message: Any, bulk: Bulk) -> bytes:
+    """The message with `bulk` as its fields' data, copied once: protobuf would copy it 4 times."""
+    pieces: list[Any] = []
+    for name, array in bulk.items():
+        inner = getattr(message, name)
+        opening = inner.SerializeToString() + _field_prefix(inner, "data", array.nbytes)
+        data = array.reshape(-1).view(np.uint8).data if array.flags.c_contiguous else packed(array)
+        pieces += [_field_prefix(message, name, len(opening) + array.nbytes), opening, data]
+        message.ClearField(name)
+    return b"".join([message.SerializeToString(), *pieces])
+
+
+def _field_prefix(message: Any, name: str, size: int) -> bytes:
+    """The key and the length, each a varint, that precede a field's bytes."""
+    prefix = bytearray()
+    for value in (message.DESCRIPTOR.fields_by_name[name].number << 3 | 2, size):
+        while value > 127:
+            prefix.append(value & 127 | 128)
+            value >>= 7
+        prefix.append(value)
+    return bytes(prefix)
+
+
 def read_array(message: Any, name: str, data: Any = None) -> Array:
     """A view of `data`, or of the message's own read-only bytes."""
     dtype, shape = _DTYPES.get(message.dtype), tuple(message.shape)

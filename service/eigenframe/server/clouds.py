@@ -28,6 +28,7 @@ def whole(call: Call, request: bytes, ticket: Ticket) -> bytes:
     ticket.hold(_COPIES * len(request))
     cloud, options = call.decode_request(request)
     results = _analysed(cloud, {call.name: options}, ticket, len(request), _COPIES)
+    ticket.watch()
     return call.encode_response(results[call.name])
 
 

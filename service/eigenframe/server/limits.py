@@ -114,10 +114,14 @@ def _per_point(options: Any) -> tuple[int, int, int]:
         stated = options.viewpoint is not None or options.up is not None
         joins = options.orient == "consistent" or (options.orient == "auto" and not stated)
         search = 100 + 10 * min(options.k or 2 * DEFAULT_K, 4096)
-        return search, 30 + 90 * adapts + 130 * joins, reply
+        return search, 30 + 90 * adapts + 250 * joins, reply
     if isinstance(options, VoxelsOptions):  # Each point may have a voxel to itself.
         reply = 28 + 72 * ("covariances" in options.outputs) + 13 * ("normals" in options.outputs)
-        return 500 if options.form == "vgicp" else 100, 100 + 250 * bool(options.outputs), reply
+        return (
+            500 if options.form == "vgicp" else 100,
+            100 + 250 * bool(options.outputs) + 150 * (options.form == "vgicp"),
+            reply,
+        )
     if isinstance(options, LocalizabilityOptions):
         return 700, 250, 0
     grouping = 40 * isinstance(options, SegmentsOptions)
