@@ -1,14 +1,23 @@
 """Normals and axes against the C++ libraries."""
 
+import tempfile
+import time
 from functools import partial
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from benchmarks.inputs import hills, scans
-from benchmarks.peers import normals_peers, open3d_cloud
-from benchmarks.timing import Table, peak_bytes, through
-from oracle import UTM
+from benchmarks.peers import normals_peers
+from benchmarks.timing import Table, measured_command, milliseconds, peak_bytes, race, through
+from eigenframe.contract import Cloud, NormalsOptions
+from eigenframe.core.neighbours.packet import neighbourhood
+from eigenframe.core.neighbours.tree import build_tree
+from eigenframe.core.normals.fits import fit_all
+from eigenframe.core.normals.orientation import choose_orientation
+from eigenframe.core.points import usable_points
+from eigenframe.wire.calls import CALLS
+from servers import EIGENFRAME, running_server
 
 
 def _normals_of_scans(clients, title, rounds, k=None, by_radius=False):
@@ -33,19 +42,6 @@ def neighbourhoods(clients):
     _normals_of_scans(clients, "Normals, hybrid: the 30 nearest in the radius", 3, 30, True)
 
 
-def shapes(clients):
-    rng, (_, scan) = np.random.default_rng(0), next(iter(scans().values()))
-    table = Table("Normals, k=20, other inputs", 9)
-    for label, points in {
-        "1,000 points": hills(1000),
-        "A scan, shuffled": rng.permutation(scan),
-        "A scan, float64 at UTM": scan + UTM,
-        "A scan, every point twice": np.repeat(scan, 2, axis=0),
-        "100,000 in a volume": rng.random((100_000, 3), np.float32),
-    }.items():
-        table.row(label, through(clients, "normals", points, k=20), normals_peers(points, 20))
-
-
 def huge(clients):
     points = hills(10_000_000)
     ours = through(clients, "normals", points, k=20)
@@ -55,15 +51,53 @@ def huge(clients):
         print(f"\nPeak memory, {typed.dtype} input included: {peak / len(typed):.0f} bytes a point")
 
 
-def axes(clients):
-    def open3d_box(points):
-        return open3d_cloud(points).get_oriented_bounding_box()
+def stages(clients):
+    """Where one call's time goes. The search's own steps cannot be timed apart."""
+    raw, _ = scans().get("kitti_000000.bin") or next(iter(scans().values()))
+    cloud, call, laps = Cloud(raw), CALLS["normals"], []
+    options = NormalsOptions(k=20, outputs=["curvature"])
+    for _ in range(25):
+        time.sleep(0.03)
+        marks = [time.perf_counter()]
 
-    table = Table("Axes and box", 9)
-    for count in (300, 100_000, 1_000_000):
-        points = hills(count)
-        peers = {"Open3D": partial(open3d_box, points)}
-        table.row(f"{count:,} points", through(clients, "axes", points), peers)
+        def lap(value, marks=marks):
+            marks.append(time.perf_counter())
+            return value
+
+        points = lap(usable_points(cloud))
+        tree = lap(build_tree(points, with_moments=False))
+        facing = lap(choose_orientation(cloud, options, lambda tree=tree: tree).facing)
+        lap(fit_all(tree, points, len(raw), neighbourhood(points, 20, None), facing, ["curvature"]))
+        result = lap(clients["gRPC"].normals(raw, k=20))
+        lap(call.decode_request(call.encode_request(cloud, options)))
+        lap(call.decode_response(call.encode_response(result)))
+        *local, whole, request, reply = np.diff(marks)
+        laps.append([*local, request, reply, whole - result.compute_seconds - request - reply])
+    print("\n### Stages at k=20, in ms\n")
+    print(
+        "| Gather | Tree | Sign rule | Search and fit | Request coding | Reply coding | gRPC itself |"
+    )
+    print("|--:" * 7 + f"|\n| {' | '.join(map(milliseconds, np.median(laps, axis=0)))} |")
 
 
-BENCHMARKS = [headline, neighbourhoods, shapes, huge, axes]
+def small_things(clients):
+    remote, points = clients["gRPC"], hills(300)
+    times = race({"axes": partial(remote.axes, points), "empty": remote.is_serving}, 2000, 0)
+    axes, empty = map(milliseconds, times.values())
+    print(
+        f"\n300-point axes {axes} ms, an empty RPC {empty} ms: {times['axes'] / times['empty']:.1f}x"
+    )
+    print(
+        f"\n--help: {np.median([measured_command([*EIGENFRAME, '--help'])[0] for _ in range(5)]):.2f} s"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(f"{folder}/a.npy", scans()[next(iter(scans()))][0])
+        for command in (["axes", "a.npy"], ["normals", "a.npy", "-o", "b.npy"]):
+            cold = ["env", f"EIGENFRAME_CACHE_DIR={command[0]}", *EIGENFRAME, *command]
+            print(f"\nFirst {command[0]}: {measured_command(cold, folder)[0]:.0f} s")
+        started = time.perf_counter()
+        with running_server("--cache-dir", folder):
+            print(f"\nFirst serve: {time.perf_counter() - started:.0f} s")
+
+
+BENCHMARKS = [headline, stages, neighbourhoods, huge, small_things]

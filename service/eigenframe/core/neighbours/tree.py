@@ -12,7 +12,7 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.neighbours.partition import split_run, value_range
 from eigenframe.core.points import Points, aligned_empty
-from eigenframe.core.pool import parallel_map, thread_count
+from eigenframe.core.pool import in_turn, parallel_map, thread_count
 from eigenframe.core.simd.across import largest, smallest
 from eigenframe.core.simd.lanes import LANES
 from eigenframe.core.simd.memory import load, poke
@@ -53,7 +53,9 @@ def build_tree(points: Points, *, with_moments: bool) -> Tree:
     tree = Tree(
         points.coordinates, points.rows, boxes, np.array(first_groups), moments, points.used
     )
-    _finish_upper_levels(tree)
+    for level in range(1, len(first_groups)):
+        nodes, size = first_groups[level] - first_groups[level - 1], LANES ** (level + 1)
+        in_turn(_finish_nodes, nodes, max(16 * _LONGEST_RUN // size, 1), tree, level, size)
     return tree
 
 
@@ -134,21 +136,18 @@ def _divide(
 
 
 @kernel
-def _finish_upper_levels(tree: Tree) -> None:
+def _finish_nodes(start: int, stop: int, tree: Tree, level: int, size: int) -> None:
+    """Of a level above the leaves, whose nodes hold `size` points."""
     boxes, first_groups = tree.boxes, tree.first_groups
-    size = LANES
-    for level in range(1, len(first_groups)):
-        size *= LANES
-        for node in range(first_groups[level] - first_groups[level - 1]):
-            children = first_groups[level - 1] + node
-            group, slot = first_groups[level] + node // LANES, node % LANES
-            for axis in range(3):
-                boxes[group, axis, slot] = smallest(load(boxes, (children, axis, 0)))
-                boxes[group, axis + 3, slot] = largest(load(boxes, (children, axis + 3, 0)))
-            if len(tree.moments):
-                stop = min((node + 1) * size, tree.used)
-                packed = tree.moments[moments_row(tree, level, node)]
-                pack_moments(tree.coordinates, node * size, stop, packed)
+    for node in range(start, stop):
+        children = first_groups[level - 1] + node
+        group, slot = first_groups[level] + node // LANES, node % LANES
+        for axis in range(3):
+            boxes[group, axis, slot] = smallest(load(boxes, (children, axis, 0)))
+            boxes[group, axis + 3, slot] = largest(load(boxes, (children, axis + 3, 0)))
+        if len(tree.moments):
+            packed = tree.moments[moments_row(tree, level, node)]
+            pack_moments(tree.coordinates, node * size, min((node + 1) * size, tree.used), packed)
 
 
 @inline
