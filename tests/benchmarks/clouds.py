@@ -74,22 +74,17 @@ def stages(clients):
         *local, whole, request, reply = np.diff(marks)
         laps.append([*local, request, reply, whole - result.compute_seconds - request - reply])
     print("\n### Stages at k=20, in ms\n")
-    print(
-        "| Gather | Tree | Sign rule | Search and fit | Request coding | Reply coding | gRPC itself |"
-    )
+    print("| Gather | Tree | Sign rule | Search and fit | Request coding | Reply coding | gRPC |")
     print("|--:" * 7 + f"|\n| {' | '.join(map(milliseconds, np.median(laps, axis=0)))} |")
 
 
 def small_things(clients):
     remote, points = clients["gRPC"], hills(300)
     times = race({"axes": partial(remote.axes, points), "empty": remote.is_serving}, 2000, 0)
-    axes, empty = map(milliseconds, times.values())
-    print(
-        f"\n300-point axes {axes} ms, an empty RPC {empty} ms: {times['axes'] / times['empty']:.1f}x"
-    )
-    print(
-        f"\n--help: {np.median([measured_command([*EIGENFRAME, '--help'])[0] for _ in range(5)]):.2f} s"
-    )
+    axes, empty = 1e3 * times["axes"], 1e3 * times["empty"]
+    print(f"\n300-point axes {axes:.2f} ms, an empty RPC {empty:.2f} ms: {axes / empty:.1f}x")
+    helps = [measured_command([*EIGENFRAME, "--help"])[0] for _ in range(5)]
+    print(f"\n--help: {np.median(helps):.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/a.npy", scans()[next(iter(scans()))][0])
         for command in (["axes", "a.npy"], ["normals", "a.npy", "-o", "b.npy"]):
