@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import oracle
 from eigenframe import batch
-from eigenframe.client import InvalidInput
+from eigenframe.client import Cloud, InvalidInput
 from eigenframe.formats import write_cloud
 from oracle import UTM
 from shapes import TILT, skewed
@@ -107,3 +107,11 @@ def test_axes_of_a_survey_by_the_command(cli, cluster, tmp_path, rng):
         axes = json.loads(cli("axes", "a.laz", "b.pcd", "--merge", "--json", *where).stdout)
         assert_allclose(axes["eigenvalues"], oracle.pca(points)[0])
     assert "--box" in cli("axes", "a.laz", "--merge", "--box", "tight", status=1).stderr
+
+
+@pytest.mark.parametrize("suffix", [".las", ".ply", ".pcd"])
+def test_axes_refuse_files_in_different_coordinate_systems(tmp_path, suffix):
+    for zone in (32, 33):
+        write_cloud(tmp_path / f"{zone}{suffix}", Cloud(np.eye(3), crs=f"EPSG:326{zone}"))
+    with pytest.raises(InvalidInput, match="coordinate system"):
+        batch.axes(tmp_path)

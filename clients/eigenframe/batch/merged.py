@@ -39,12 +39,8 @@ def axes(
     if is_dask_array(source):
         folding = _over_array(source, partial(Cloud, keep_zeros=keep_zeros), scheduler)
     else:
-        files = listed(source)
-        check_one_system(
-            (path, next(parts_of(path, 1, columns)).crs) for path in files if _states_system(path)
-        )
         load = partial(_clouds, keep_zeros, columns)
-        folding = _over_files(files, load, scheduler, progress)
+        folding = _over_files(listed(source), load, scheduler, progress)
     with folding as fold:
         result = merged_axes(fold, options)
     result.compute_seconds = time.perf_counter() - started
@@ -89,10 +85,6 @@ def fit(
     return model
 
 
-def _states_system(path: Path) -> bool:
-    return path.suffix.lower() in (".las", ".laz")
-
-
 def _clouds(keep_zeros: bool, columns: str | None, path: Path) -> Iterator[Cloud]:
     for part in parts_of(path, _PART_POINTS, columns):
         yield replace(part, keep_zeros=True) if keep_zeros else part
@@ -128,15 +120,25 @@ def _over_files(
 ) -> Iterator[Fold]:
     def fold(work: Callable[[Any], Any], combine: Callable[[Any, Any], Any]) -> Any:
         results = tasks.map(partial(_fold_file, load, work, combine), files)
-        return reduce(combine, progress(results, len(files), f"Pass {next(passes)}"))
+        total = None
+        systems: list[str] = []
+        for result, system in progress(results, len(files), f"Pass {next(passes)}"):
+            total = combine(total, result) if systems else result
+            systems.append(system)
+        check_one_system(zip(files, systems, strict=True))
+        return total
 
     passes = count(1)
     with executor(scheduler) as tasks:
         yield fold
 
 
-def _fold_file(load: Any, work: Any, combine: Any, path: Path) -> Any:
-    return reduce(combine, map(work, load(path)))
+def _fold_file(load: Any, work: Any, combine: Any, path: Path) -> tuple[Any, str]:
+    """The file's result, and its coordinate system if it is a cloud that states one."""
+    parts = iter(load(path))
+    first = next(parts)
+    system = first.crs if isinstance(first, Cloud) else ""
+    return reduce(combine, map(work, parts), work(first)), system
 
 
 @contextmanager
