@@ -13,6 +13,7 @@ _STATUS = {
     Status.TOO_FEW_NEIGHBOURS: (0.85, 0.3, 0.85),
     Status.COINCIDENT: (1.0, 1.0, 1.0),
     Status.LINE_LIKE: (1.0, 0.55, 0.15),
+    Status.SCATTERED: (0.35, 0.8, 0.3),
 }
 _RAMP_PERCENTILES = (2, 98)
 _ROUNDING = 1e-6

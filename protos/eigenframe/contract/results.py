@@ -19,6 +19,7 @@ class Status(IntEnum):
         TOO_FEW_NEIGHBOURS: There are too few points for a plane. NaN.
         COINCIDENT: All the neighbours are one spot. NaN.
         LINE_LIKE: The neighbours lie along a line. It is kept, unless they are exactly collinear.
+        SCATTERED: There is no surface here, as in foliage or fog, or at a stray point. It is kept.
     """
 
     OK = 0
@@ -26,6 +27,7 @@ class Status(IntEnum):
     TOO_FEW_NEIGHBOURS = 2
     COINCIDENT = 3
     LINE_LIKE = 4
+    SCATTERED = 5
 
 
 class Rows(NamedTuple):

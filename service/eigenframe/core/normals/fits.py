@@ -1,6 +1,6 @@
 """Running the search over all queries, and writing out what was asked of each neighbourhood."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from eigenframe.core.neighbours.selection import kth_distance
 from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.neighbours.workspace import Workspace, workspace
 from eigenframe.core.normals.orientation import Facing, face
+from eigenframe.core.normals.own_fits import OWN_K, OWN_ROWS, empty_own_fits, keep_own_fits
 from eigenframe.core.normals.staging import new_staging, put_matrices, put_numbers, put_vectors
-from eigenframe.core.points import Points
+from eigenframe.core.points import Points, whole_lanes
 from eigenframe.core.pool import MANY_ROWS, fill, parallel_map, spans, thread_count
 from eigenframe.core.simd.across import bits, lane_numbers, lowest_bit, without_lowest_bit
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, where
@@ -32,6 +33,8 @@ _PIECES_A_THREAD = 8
 _SMALLEST_PIECE = 1024
 """The fewest points that are worth handing to another thread."""
 _LARGEST_PIECE = 32768
+_LARGEST_REVISED = 4096
+"""The own fits of so many points are still in the cache when they are read."""
 
 
 class Fits(NamedTuple):
@@ -72,6 +75,7 @@ _NO_ROWS: dict[str, Array] = {
     name: np.empty((0, *shape), dtype) for name, (shape, dtype, _) in _LAYOUT.items()
 }
 """A kernel cannot take None for an array without being compiled again, so it gets these."""
+_NO_OWN_FITS = np.empty((0, len(OWN_K), OWN_ROWS, LANES), np.float32)
 
 
 class _Scratch(NamedTuple):
@@ -79,6 +83,8 @@ class _Scratch(NamedTuple):
     staging: Array
     indices: Array
     """For `list_within`."""
+    own_fits: Array
+    """For each leaf of the span, or for none."""
 
 
 def fit_all(
@@ -90,6 +96,7 @@ def fit_all(
     outputs: Collection[str],
     *,
     listed: int = 0,
+    revise: Callable[[Fits, tuple[int, int], Array], None] | None = None,
 ) -> Fits:
     """Fit a plane to the neighbourhood of each query, on all the threads.
 
@@ -101,22 +108,31 @@ def fit_all(
         facing: Which way the normals point.
         outputs: The arrays of `Fits` to fill, beside normals and status. Other names are ignored.
         listed: How many of each query's nearest points to list, at most k.
+        revise: Called with the fits, each span that is done, and its leaves' `own_fits`.
     """
     search = Search(tree, queries, wanted)
     fits = _empty_fits(queries.used, size, outputs, listed)
 
     def fit(span: tuple[int, int]) -> None:
-        scratch = _Scratch(workspace(wanted.k), new_staging(), np.empty(listed + LANES, np.int32))
+        start, stop = span
+        scratch = _Scratch(
+            space=workspace(wanted.k),
+            staging=new_staging(),
+            indices=np.empty(listed + LANES, np.int32),
+            own_fits=empty_own_fits(whole_lanes(stop - start) // LANES) if revise else _NO_OWN_FITS,
+        )
         stoppable(_fit_span, search, span, facing, fits, scratch)
+        if revise:
+            revise(fits, span, scratch.own_fits)
 
-    parallel_map(fit, leaf_spans(queries.used))
+    parallel_map(fit, leaf_spans(queries.used, _LARGEST_REVISED if revise else _LARGEST_PIECE))
     return fits
 
 
-def leaf_spans(count: int) -> list[tuple[int, int]]:
+def leaf_spans(count: int, largest: int = _LARGEST_PIECE) -> list[tuple[int, int]]:
     """Pieces of `count` points for the threads to share, each starting on a whole leaf."""
     leaves = count // LANES // (_PIECES_A_THREAD * thread_count())
-    return spans(count, min(max(leaves * LANES, _SMALLEST_PIECE), _LARGEST_PIECE))
+    return spans(count, min(max(leaves * LANES, _SMALLEST_PIECE), largest))
 
 
 def _empty_fits(usable: int, size: int, outputs: Collection[str], listed: int) -> Fits:
@@ -152,6 +168,9 @@ def _fit_span(
             write_fit(fits, fit, facing, scratch.space.sums, rows, scratch.staging)
             if len(fits.neighbours):
                 _list_nearest(fits.neighbours[first:], fit.settled, fit.candidates, scratch)
+            if len(scratch.own_fits):
+                leaf = (first - start) // LANES
+                keep_own_fits(scratch.own_fits[leaf], fit, scratch.space, precise)
             pending &= ~fit.settled
             precise = True
 
@@ -203,7 +222,7 @@ def write_fit(
 @routine
 def _list_nearest(out: Array, lanes: int, candidates: int, scratch: _Scratch) -> None:
     """Fill each of the `lanes`' rows of `out`, (rows, listed), from the search that just ended."""
-    space, limits, indices = scratch
+    space, limits, indices, _ = scratch
     store(limits, 0, kth_distance(space.nearest, out.shape[1]))
     while lanes:
         lane = lowest_bit(lanes)

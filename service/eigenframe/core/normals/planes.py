@@ -1,6 +1,5 @@
 """Fitting a plane at every query, by the method that the options call for."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +9,8 @@ from eigenframe.contract import Array
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.core.neighbours.packet import Search
 from eigenframe.core.normals import features
-from eigenframe.core.normals.adaptive import adapt
+from eigenframe.core.normals.adaptive.patches import fit_patches
+from eigenframe.core.normals.adaptive.revise import Election, revise
 from eigenframe.core.normals.consistent import (
     GRAPH_NEIGHBOURS,
     neighbour_graph,
@@ -18,10 +18,9 @@ from eigenframe.core.normals.consistent import (
 )
 from eigenframe.core.normals.fits import Fits, fit_all
 from eigenframe.core.normals.orientation import Facing, Orientation
-from eigenframe.core.normals.patches import empty_patches, fit_scale
 from eigenframe.core.normals.problem import Problem, is_adaptive
 from eigenframe.core.normals.queries import NEEDED_TO_REFIT, refit_distant
-from eigenframe.core.pool import fill, parallel_map
+from eigenframe.core.pool import fill
 from eigenframe.core.simd.vectors import Vector
 
 
@@ -50,7 +49,10 @@ def fit_planes(
         fit_all, tree, queries, size, wanted, facing, arrays, listed=listed
     )
     if is_adaptive(options):
-        return _fit_adaptively(fit_neighbourhoods, problem, options, sensor, facing)
+        rows = size if "uncertainty" in options.outputs else 0
+        uncertainty = fill(np.empty(rows, np.float32), np.nan)
+        election = Election(tree, fit_patches(tree), facing, uncertainty)
+        return Planes(fit_neighbourhoods(revise=partial(revise, election)), uncertainty)
     fits = fit_neighbourhoods()
     if not problem.at_own_points:
         refit_distant(Search(tree, queries, wanted), facing, fits)
@@ -72,7 +74,6 @@ def _arrays_needed(problem: Problem, options: NormalsOptions) -> set[str]:
     arrays = set(options.outputs)
     if is_adaptive(options):
         arrays.discard("uncertainty")  # The vote gives it, so its formula needs nothing.
-        arrays.add("eigenvalues")
     arrays |= features.needs(arrays)
     if not problem.at_own_points:
         arrays |= NEEDED_TO_REFIT
@@ -90,23 +91,3 @@ def _can_list_graph(problem: Problem, options: NormalsOptions, orientation: Orie
         and options.radius is None
         and problem.wanted.k >= GRAPH_NEIGHBOURS
     )
-
-
-def _fit_adaptively(
-    fit_neighbourhoods: Callable[[], Fits],
-    problem: Problem,
-    options: NormalsOptions,
-    sensor: Vector | None,
-    facing: Facing,
-) -> Planes:
-    """Fit each point's own plane and the coarser patches side by side, then let them vote."""
-    tree = problem.tree
-    patches = empty_patches(tree)
-    jobs: list[Callable[[], Fits | None]] = [fit_neighbourhoods]
-    jobs += [partial(fit_scale, tree, patches, scale) for scale in range(len(patches.firsts) - 1)]
-    fits, *_ = parallel_map(lambda job: job(), jobs)
-    assert fits is not None
-    rows = problem.size if "uncertainty" in options.outputs else 0
-    uncertainty = fill(np.empty(rows, np.float32), np.nan)
-    adapt(tree, patches, fits, sensor, facing, uncertainty)
-    return Planes(fits, uncertainty)

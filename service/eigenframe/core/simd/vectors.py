@@ -47,6 +47,12 @@ def blend(a: Vector, a_factor: Any, b: Vector, b_factor: Any) -> Vector:
 
 
 @inline
+def advanced(a: Vector, step: Vector, factor: Any) -> Vector:
+    """a + step * factor."""
+    return fma(step[0], factor, a[0]), fma(step[1], factor, a[1]), fma(step[2], factor, a[2])
+
+
+@inline
 def unit(a: Vector) -> Vector:
     return scaled(a, 1.0 / sqrt(dot(a, a)))
 

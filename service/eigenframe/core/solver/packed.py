@@ -15,8 +15,8 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
-from eigenframe.core.simd.lanes import fma
-from eigenframe.core.simd.vectors import Vector
+from eigenframe.core.simd.lanes import LANES, Lanes, fma, splat
+from eigenframe.core.simd.vectors import Vector, advanced, dot, load_rows, scaled, store_rows
 
 Symmetric: TypeAlias = tuple[Vector, Vector]
 """A symmetric 3x3 matrix in a kernel: (xx, yy, zz), (xy, xz, yz)."""
@@ -56,3 +56,47 @@ def add_outer(matrix: Symmetric, a: Vector, b: Vector) -> Symmetric:
         (fma(a[0], b[0], xx), fma(a[1], b[1], yy), fma(a[2], b[2], zz)),
         (fma(a[0], b[1], xy), fma(a[0], b[2], xz), fma(a[1], b[2], yz)),
     )
+
+
+# Symmetric matrices of float32 lanes.
+
+
+@inline
+def zero_symmetric() -> Symmetric:
+    zero = splat(np.float32(0))
+    return (zero, zero, zero), (zero, zero, zero)
+
+
+@inline
+def outer(a: Vector) -> Symmetric:
+    x, y, z = a
+    return (x * x, y * y, z * z), (x * y, x * z, y * z)
+
+
+@inline
+def inner(a: Symmetric, b: Symmetric) -> Lanes:
+    """The sum of the products of all nine entries. If b is the outer product of v, it is v'av."""
+    return fma(dot(a[1], b[1]), 2.0, dot(a[0], b[0]))
+
+
+@inline
+def scaled_symmetric(matrix: Symmetric, factor: Lanes) -> Symmetric:
+    return scaled(matrix[0], factor), scaled(matrix[1], factor)
+
+
+@inline
+def add_scaled(matrix: Symmetric, added: Symmetric, factor: Lanes) -> Symmetric:
+    """matrix + added * factor."""
+    return advanced(matrix[0], added[0], factor), advanced(matrix[1], added[1], factor)
+
+
+@inline
+def load_symmetric(rows: Array, first: int) -> Symmetric:
+    """From six rows of LANES values."""
+    return load_rows(rows, first * LANES), load_rows(rows, (first + 3) * LANES)
+
+
+@inline
+def store_symmetric(rows: Array, first: int, matrix: Symmetric) -> None:
+    store_rows(rows, first * LANES, matrix[0])
+    store_rows(rows, (first + 3) * LANES, matrix[1])

@@ -1,10 +1,11 @@
-"""Planes fitted at four coarser scales, for the adaptive normals to choose from.
+"""Planes fitted at five coarser scales, for the adaptive normals to choose from.
 
-A cell is 4, 16, 64 or 256 points that the k-d order keeps together. A patch is the plane through
+A cell is 4, 16, 64, 256 or 1,024 points that the k-d order keeps together. A patch is the plane through
 a cell's 16 nearest cell centroids. Centroids average the noise away, and span the gaps between
 scan lines, at a cost that falls fourfold with each scale.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +26,13 @@ from eigenframe.core.simd.vectors import Vector, converted, dot, plus, row
 from eigenframe.core.solver.moments import moments_of_runs, pack_moments
 from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, X, Z, scatter_of
 
-CELL_SIZES = (4, 16, 64, 256)
+CELL_SIZES = (4, 16, 64, 256, 1024)
 PATCH_CELLS = 16
 MEAN, NORMAL, VALUES, CELL_THICKNESS, PATCH_SIZE = 0, 3, 6, 9, 10
 """Where things stand in a row of the table. VALUES are the three variances of the centroids,
 and CELL_THICKNESS the mean variance within the cells along the normal."""
+_FEWEST_CELLS = 4
+"""Three centroids always lie on a plane, so they would show nothing."""
 _HALF = LANES // 2
 _QUARTER = LANES // 4
 """The points in parts of a leaf. The smallest cells are quarters."""
@@ -63,17 +66,23 @@ class _Scale(NamedTuple):
     """Where the scale starts in `Patches`."""
 
 
-def empty_patches(tree: Tree) -> Patches:
+def fit_patches(tree: Tree) -> Patches:
+    patches = _empty_patches(tree)
+    parallel_map(partial(_fit_scale, tree, patches), range(len(patches.firsts) - 1))
+    return patches
+
+
+def _empty_patches(tree: Tree) -> Patches:
     """Room for each scale that has enough cells for a patch. A partly filled leaf is left out."""
     in_full_leaves = tree.used - tree.used % LANES
     counts = [in_full_leaves // size for size in CELL_SIZES]
-    firsts = np.cumsum([0, *(count for count in counts if count >= PATCH_CELLS)])
+    firsts = np.cumsum([0, *(count for count in counts if count >= _FEWEST_CELLS)])
     nearby = fill(np.empty((firsts[-1], PATCH_CELLS), np.int32), -1)
     table = np.empty((firsts[-1], PATCH_SIZE))
     return Patches(fill(table, 0) if tree.used >= MANY_ROWS else table, nearby, firsts)
 
 
-def fit_scale(tree: Tree, patches: Patches, scale: int) -> None:
+def _fit_scale(tree: Tree, patches: Patches, scale: int) -> None:
     """Fill in the rows of `patches` for one scale."""
     first = patches.firsts[scale]
     count = int(patches.firsts[scale + 1] - first)

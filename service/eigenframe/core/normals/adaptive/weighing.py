@@ -1,0 +1,268 @@
+"""Weighing the planes of each group against each other.
+
+One hidden layer scores a pair of a point and a plane, and a plane's weight is 2 to the power of its
+score. The layer's input is a sum of a plane's part, a point's part and the pair's part, so only the
+last is computed for every pair.
+"""
+
+import numpy as np
+
+from eigenframe.contract import Array
+from eigenframe.core.jit import inline, routine
+from eigenframe.core.normals.adaptive.ballot import CENTRE, GROUPS, NORMAL
+from eigenframe.core.normals.adaptive.inputs import PAIR_INPUTS, Plane, Voter, pair_inputs
+from eigenframe.core.normals.adaptive.levels import rough_exp2, rough_log2
+from eigenframe.core.normals.adaptive.sheet import (
+    ADMITTED,
+    LEAN,
+    LEVELS,
+    OUTER,
+    PER_SIZE,
+    PLANE_LEVELS,
+    POSITION,
+    SPREAD,
+    STRENGTH,
+    TREND,
+    UNITS,
+    USABLE,
+    VOTES,
+    Sheet,
+)
+from eigenframe.core.simd.across import bits, largest, lowest_bit, total, without_lowest_bit
+from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
+from eigenframe.core.simd.memory import load, peek, store
+from eigenframe.core.simd.vectors import Vector, advanced, dot, load_rows, minus, scaled
+from eigenframe.core.solver.packed import (
+    Symmetric,
+    add_scaled,
+    load_symmetric,
+    scaled_symmetric,
+    store_symmetric,
+    zero_symmetric,
+)
+
+BY_POINT = np.array(
+    [
+        # Own fits   Patches
+        [1, 0, 0, 1, 0, 0, 0, 0],
+        [1, 0, 1, 1, 1, 1, 0, 0],
+    ],
+    bool,
+)
+"""In each round, the groups that each point weighs for itself. The others are weighed once, for
+the leaf's mean point, which takes a sixteenth of the work and was found to lose nothing."""
+ROUNDS = len(BY_POINT)
+
+OF_PAIR = 0
+OF_PLANE = OF_PAIR + PAIR_INPUTS
+BIAS = OF_PLANE + PLANE_LEVELS
+OUTPUT = BIAS + 1
+UNIT_SIZE = OUTPUT + 1
+"""Where a hidden unit's weights stand in its row."""
+ABSENT = -1e30
+"""The score of a plane that may not vote."""
+_LEAST_SPREAD = 1e-3
+
+
+@routine
+def weigh_groups(sheet: Sheet, planes: Array, round_: int, units: Array, of_points: Array) -> None:
+    """Fill `sheet.tallies`. The last round also gives the trends of the groups weighed by point.
+
+    `units` is (GROUPS, UNITS, UNIT_SIZE), and `of_points`, (UNITS, LANES), the points' parts.
+    """
+    lane_shares = usable_shares(sheet)
+    leaf = mean_voter(sheet.voters, lane_shares)
+    for group in range(GROUPS):
+        details = sheet.details[group]
+        tally = sheet.tallies[group]
+        admitted = bits(load(details, (ADMITTED, 0)) > 0.0)
+        store_symmetric(tally, TREND, zero_symmetric())
+        if not admitted:
+            store_symmetric(tally, VOTES, zero_symmetric())
+            store(tally, (STRENGTH, 0), splat(np.float32(ABSENT)))
+            continue
+        add_planes_parts(details, units[group], sheet.of_planes)
+        if not BY_POINT[round_, group]:
+            _weigh_for_leaf(sheet, planes, group, leaf, units[group], of_points)
+            continue
+        top = _score_for_points(sheet, planes, group, admitted, units[group], of_points)
+        centre = _tally_for_points(sheet, planes, group, admitted, top)
+        if round_ == ROUNDS - 1:
+            _find_trend(sheet, planes, group, admitted, centre)
+
+
+@inline
+def add_planes_parts(details: Array, units: Array, of_planes: Array) -> None:
+    for unit in range(UNITS):
+        part = splat(peek(units, unit * UNIT_SIZE + BIAS))
+        for index in range(PLANE_LEVELS):
+            weight = peek(units, unit * UNIT_SIZE + OF_PLANE + index)
+            part = fma(load(details, (LEVELS + index) * LANES), weight, part)
+        store(of_planes, unit * LANES, part)
+
+
+@inline
+def hidden_unit(units: Array, unit: int, inputs: tuple[Lanes, ...], parts: Lanes) -> Lanes:
+    """`parts` is the sum of the plane's and the point's."""
+    for index in range(PAIR_INPUTS):
+        parts = fma(inputs[index], peek(units, unit * UNIT_SIZE + OF_PAIR + index), parts)
+    return maximum(parts, 0.0)
+
+
+@inline
+def _weigh_for_leaf(
+    sheet: Sheet, planes: Array, group: int, leaf: Voter, units: Array, of_points: Array
+) -> None:
+    """With a plane to a lane."""
+    details = sheet.details[group]
+    candidates = every_plane(planes[group], details)
+    inputs = pair_inputs(leaf, candidates)
+    lane_shares = usable_shares(sheet)
+    scores = splat(np.float32(0))
+    for unit in range(UNITS):
+        parts = load(sheet.of_planes, unit * LANES) + _mean(of_points, unit, lane_shares)
+        output = peek(units, unit * UNIT_SIZE + OUTPUT)
+        scores = fma(hidden_unit(units, unit, inputs, parts), output, scores)
+    shares, strength = shares_of(scores, load(details, (ADMITTED, 0)))
+    votes = _means(details, OUTER, shares), _means(details, OUTER + 3, shares)
+    store_symmetric(sheet.tallies[group], VOTES, votes)
+    store(sheet.tallies, (group, STRENGTH, 0), strength)
+
+
+@inline
+def shares_of(scores: Lanes, admitted: Lanes) -> tuple[Lanes, Lanes]:
+    """With a plane to a lane: each one's share of the weight, and the logarithm of all of it."""
+    top = largest(where(admitted > 0.0, scores, ABSENT))
+    weights = where(admitted > 0.0, rough_exp2(scores - top), 0.0)
+    weight = splat(total(weights))
+    return weights / weight, rough_log2(weight) + top
+
+
+@inline
+def _score_for_points(
+    sheet: Sheet, planes: Array, group: int, admitted: int, units: Array, of_points: Array
+) -> Lanes:
+    """With a point to a lane: fill `sheet.scores`, and return each point's highest."""
+    voters = Voter(
+        load_rows(sheet.voters, POSITION * LANES),
+        load_symmetric(sheet.voters, SPREAD),
+        load_symmetric(sheet.voters, LEAN),
+    )
+    top = splat(np.float32(ABSENT))
+    while admitted:
+        plane = lowest_bit(admitted)
+        admitted = without_lowest_bit(admitted)
+        inputs = pair_inputs(voters, _one_plane(planes[group], sheet.details[group], plane))
+        score = splat(np.float32(0))
+        for unit in range(UNITS):
+            parts = load(of_points, unit * LANES) + peek(sheet.of_planes, unit * LANES + plane)
+            output = peek(units, unit * UNIT_SIZE + OUTPUT)
+            score = fma(hidden_unit(units, unit, inputs, parts), output, score)
+        store(sheet.scores, plane * LANES, score)
+        top = maximum(score, top)
+    return top
+
+
+@inline
+def _tally_for_points(sheet: Sheet, planes: Array, group: int, admitted: int, top: Lanes) -> Vector:
+    """Also returns the weighted mean of the planes' centres."""
+    weight = splat(np.float32(0))
+    centre = weight, weight, weight
+    votes = zero_symmetric()
+    while admitted:
+        plane = lowest_bit(admitted)
+        admitted = without_lowest_bit(admitted)
+        say = rough_exp2(load(sheet.scores, plane * LANES) - top)
+        weight += say
+        centre = advanced(centre, in_every_lane(planes[group], CENTRE, plane), say)
+        votes = add_scaled(votes, _matrix_of(sheet.details[group], OUTER, plane), say)
+    per_weight = 1.0 / weight
+    store_symmetric(sheet.tallies[group], VOTES, scaled_symmetric(votes, per_weight))
+    store(sheet.tallies, (group, STRENGTH, 0), rough_log2(weight) + top)
+    return scaled(centre, per_weight)
+
+
+@inline
+def _find_trend(sheet: Sheet, planes: Array, group: int, admitted: int, centre: Vector) -> None:
+    """Regress the votes on the planes' places, and follow that from their `centre` to the point.
+
+    On a curve, this removes the tilt that comes from planes that lie more to one side.
+    """
+    is_admitted = load(sheet.details, (group, ADMITTED, 0))
+    count = total(is_admitted)
+    middle = _means(planes[group], CENTRE, is_admitted / count)
+    apart = minus(load_rows(planes[group], CENTRE * LANES), middle)
+    spread = total(dot(apart, apart) * is_admitted) + _LEAST_SPREAD
+    step = minus(load_rows(sheet.voters, POSITION * LANES), centre)
+    # The step is shortened so that it never leaves the planes far behind.
+    step = scaled(step, 1.0 / (spread * sqrt(fma(dot(step, step), count / spread, 1.0))))
+    trend = zero_symmetric()
+    while admitted:
+        plane = lowest_bit(admitted)
+        admitted = without_lowest_bit(admitted)
+        leverage = dot(minus(in_every_lane(planes[group], CENTRE, plane), middle), step)
+        trend = add_scaled(trend, _matrix_of(sheet.details[group], OUTER, plane), leverage)
+    store_symmetric(sheet.tallies[group], TREND, trend)
+
+
+@inline
+def every_plane(planes: Array, details: Array) -> Plane:
+    return Plane(
+        load_rows(planes, CENTRE * LANES),
+        load_rows(planes, NORMAL * LANES),
+        load_symmetric(details, OUTER),
+        load(details, PER_SIZE * LANES),
+    )
+
+
+@inline
+def _one_plane(planes: Array, details: Array, lane: int) -> Plane:
+    return Plane(
+        in_every_lane(planes, CENTRE, lane),
+        in_every_lane(planes, NORMAL, lane),
+        _matrix_of(details, OUTER, lane),
+        splat(peek(details, PER_SIZE * LANES + lane)),
+    )
+
+
+@inline
+def usable_shares(sheet: Sheet) -> Lanes:
+    """Equal shares of 1 for the lanes that get a normal."""
+    usable = load(sheet.voters, USABLE * LANES)
+    return usable / total(usable)
+
+
+@inline
+def mean_voter(voters: Array, shares: Lanes) -> Voter:
+    return Voter(
+        _means(voters, POSITION, shares),
+        (_means(voters, SPREAD, shares), _means(voters, SPREAD + 3, shares)),
+        (_means(voters, LEAN, shares), _means(voters, LEAN + 3, shares)),
+    )
+
+
+@inline
+def _mean(rows: Array, row: int, shares: Lanes) -> Lanes:
+    """The weighted mean of a row's lanes, in every lane."""
+    return splat(total(load(rows, row * LANES) * shares))
+
+
+@inline
+def _means(rows: Array, first: int, shares: Lanes) -> Vector:
+    return (
+        _mean(rows, first, shares),
+        _mean(rows, first + 1, shares),
+        _mean(rows, first + 2, shares),
+    )
+
+
+@inline
+def in_every_lane(rows: Array, first: int, lane: int) -> Vector:
+    """One lane of three rows."""
+    at = first * LANES + lane
+    return splat(peek(rows, at)), splat(peek(rows, at + LANES)), splat(peek(rows, at + 2 * LANES))
+
+
+@inline
+def _matrix_of(rows: Array, first: int, lane: int) -> Symmetric:
+    return in_every_lane(rows, first, lane), in_every_lane(rows, first + 3, lane)

@@ -1,0 +1,125 @@
+"""The clouds to learn from: what sensors give, and what users make of it."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from training import sensors
+from training.sensors import Seen, all_of_kind, joined
+from training.solids import log_uniform
+from training.worlds import Kind
+
+_FEWEST_POINTS = 2000
+
+
+def _spacing(rng, points):
+    """A typical distance to the nearest other point, judged by the four nearest."""
+    some = points[rng.integers(len(points), size=200)]
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False)
+    return max(np.median(tree.query(some, [5])[0]), 1e-6)
+
+
+def voxelised(rng):
+    source = rng.choice(
+        [sensors.spinning] * 3 + [sensors.accumulated, sensors.structured_light, sensors.mesh]
+    )
+    seen = _large_enough(source, rng)
+    size = _spacing(rng, seen.points) * log_uniform(rng, 1, 6)
+    cells = np.floor((seen.points - seen.points.min(axis=0)) / size).astype(np.int64)
+    keys = np.ravel_multi_index(tuple(cells.T), tuple(cells.max(axis=0) + 1))
+    _, voxels, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    means = np.stack([np.bincount(voxels, column) / counts for column in seen.points.T], axis=1)
+    # A voxel's truth is that of its most central point.
+    by_distance = np.lexsort((np.linalg.norm(seen.points - means[voxels], axis=1), voxels))
+    central = seen.rows(by_distance[np.cumsum(counts) - counts])
+    return central._replace(points=means) if rng.random() < 0.8 else central
+
+
+def wire(rng, length):
+    """A sagging line, sampled evenly or at random, with noise in every direction."""
+    count = int(log_uniform(rng, 50, 4000))
+    along = np.linspace(-0.5, 0.5, count) if rng.random() < 0.5 else rng.uniform(-0.5, 0.5, count)
+    sag = rng.uniform(0, 0.3) * rng.choice([0, 1, 1])
+    noise = log_uniform(rng, 0.03, 2) / count * rng.choice([0, 1, 1, 1])
+    points = rng.normal(np.c_[along, 0 * along, sag * along**2], noise) * length
+    return all_of_kind(Rotation.from_rotvec(rng.normal(0, (0.1, 0.1, 2))).apply(points), Kind.WIRE)
+
+
+def fog(rng, size):
+    shape = int(log_uniform(rng, 200, 100_000)), 3
+    points = rng.uniform(-0.5, 0.5, shape) if rng.random() < 0.5 else rng.normal(0, 0.25, shape)
+    return all_of_kind(points * size * rng.uniform(0.5, 1, 3), Kind.SCATTER)
+
+
+def no_surface(rng):
+    if rng.random() < 0.6:
+        return fog(rng, 1)
+    wires = [wire(rng, 1) for _ in range(rng.choice([1, 1, 3]))]
+    return joined([one._replace(points=one.points + rng.normal(0, 0.05, 3)) for one in wires])
+
+
+def _with_intruders(rng, seen):
+    """Strays, fog or wires, wherever they are clear of the surfaces."""
+    low, high = np.quantile(seen.points, [0.03, 0.97], axis=0)
+    size = np.linalg.norm(high - low)
+    middle = rng.uniform(low, high) + (0, 0, size * rng.uniform(0, 0.2))
+    kind = rng.choice(["strays", "strays", "fog", "wire"])
+    if kind == "strays":
+        margin = size * log_uniform(rng, 0.02, 1)
+        shape = int(log_uniform(rng, 3, 500)), 3
+        added = all_of_kind(rng.uniform(low - margin, high + margin, shape), Kind.SCATTER)
+    else:
+        added = (fog if kind == "fog" else wire)(rng, size * log_uniform(rng, 0.05, 0.6))
+        added = added._replace(points=added.points + middle)
+    tree = cKDTree(seen.points, balanced_tree=False, compact_nodes=False)
+    distances, nearest = tree.query(added.points)
+    neighbourhoods = tree.query(seen.points[nearest], [10])[0][:, 0]
+    return joined([seen, added.rows(distances > 2 * neighbourhoods)])
+
+
+def small_piece(rng, seen):
+    """A crop or a thinned copy, too small for some of the coarser scales."""
+    count = int(log_uniform(rng, 4, 8000))
+    centre = seen.points[rng.integers(len(seen.points))]
+    nearest = np.argsort(np.linalg.norm(seen.points - centre, axis=1))
+    return seen.rows(rng.permutation(nearest[: int(count * rng.choice([1, 1, 3, 20]))])[:count])
+
+
+SOURCES = {
+    sensors.spinning: 26,
+    sensors.parked: 3,
+    sensors.non_repeating: 2,
+    sensors.accumulated: 3,
+    sensors.airborne: 3,
+    sensors.structured_light: 12,
+    sensors.stereo: 3,
+    sensors.time_of_flight: 10,
+    sensors.rendered: 3,
+    sensors.mesh: 25,
+    voxelised: 6,
+    no_surface: 4,
+}
+"""How many of a hundred clouds come from each."""
+
+
+def _large_enough(source, rng):
+    """A camera may face the sky, and a cut may leave nothing of an object."""
+    while len((seen := source(rng)).points) < _FEWEST_POINTS and source is not no_surface:
+        pass
+    return seen
+
+
+def simulate(source, seed) -> Seen:
+    rng = np.random.default_rng(seed)
+    seen = _large_enough(source, rng)
+    if source is not no_surface and rng.random() < 0.2:
+        seen = _with_intruders(rng, seen)
+    if rng.random() < 0.05:
+        seen = seen.rows(rng.random(len(seen.points)) < rng.uniform(0.2, 0.7))
+    return seen._replace(points=seen.points.astype(rng.choice([np.float32, np.float64])))
+
+
+def source_of(number):
+    """Every hundred consecutive numbers have the mix of SOURCES."""
+    hundred = [source for source, share in SOURCES.items() for _ in range(share)]
+    return hundred[number % len(hundred)]

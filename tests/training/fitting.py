@@ -1,0 +1,116 @@
+"""Training: what counts as a good result, and the descent toward it."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from eigenframe.core.normals.adaptive.sheet import empty_sheet
+from eigenframe.core.normals.adaptive.vote import empty_layers
+from eigenframe.core.normals.adaptive.weights import DOUBT, SCATTER, SURFACE, Weights
+from eigenframe.core.simd.lanes import LANES
+from training import steps
+from training.examples import NO_NORMAL
+from training.network import TWICE_OFF_DIAGONAL, Network, product, rough_log2
+from training.soap import Soap
+from training.worlds import Kind
+
+LEAVES_A_STEP = 128
+RATE = 5e-3
+_WARM_UP_STEPS = 100
+_COOLING_SHARE = 0.7
+_STEEPEST = 0.5
+
+_SMOOTHING = 1e-5
+"""Added to a squared sine, so that its root has a slope at 0."""
+_EARLY_ROUNDS = 0.25
+_TRUE_SUPPORT = 0.03
+"""A normal that is a right angle off has no slope toward the truth, but the truth's support has."""
+KERB_EMPHASIS = 3.0
+"""A robot needs to see a kerb, though erasing it would cost little on average."""
+_DOUBT = 0.02
+COVERED = 0.7
+"""The share of errors that the uncertainty should exceed."""
+_LEAST_ERROR = 1e-4
+_GROSS = np.radians(20)
+_SURE = np.radians(3.5)
+SURE_AND_GROSS = 2.0
+"""A quantile says nothing of how bad the rest is, so a gross error must also not be called sure."""
+_KIND = 0.1
+_KIND_WEIGHTS = torch.tensor([1.0, 3, 3])
+
+
+def _loss(network, batch):
+    outcomes, verdict = network(batch.planes, batch.points)
+    truth = torch.from_numpy(batch.normals)
+    kinds = torch.from_numpy(batch.kinds).long()
+    true_vote = product(truth, truth) * TWICE_OFF_DIAGONAL
+    losses = 0
+    for outcome in outcomes:
+        squared_sine = torch.cross(outcome.normals, truth, dim=1).square().sum(1)
+        missed_support = 1 - (outcome.votes * true_vote).sum(1)
+        loss = (squared_sine + _SMOOTHING).sqrt() + squared_sine + _TRUE_SUPPORT * missed_support
+        losses = losses + (1 if outcome is outcomes[-1] else _EARLY_ROUNDS) * loss
+
+    errors = squared_sine.detach().sqrt().clamp(max=1).asin()
+    doubt = verdict[:, DOUBT]
+    shortfall = rough_log2(errors + _LEAST_ERROR) - doubt
+    pinball = torch.maximum(COVERED * shortfall, (COVERED - 1) * shortfall)
+    overconfidence = (errors > _GROSS) * (np.log2(_SURE) - doubt).relu()
+    losses = losses + _DOUBT * SURE_AND_GROSS * overconfidence
+    # The uncertainty must suit points as they come, so it gets no emphasis.
+    losses = losses * (1 + KERB_EMPHASIS * torch.from_numpy(batch.is_kerb_like)) + _DOUBT * pinball
+    losses = losses * torch.from_numpy(batch.weights)
+    scores = verdict[:, SURFACE : SCATTER + 1]
+    misjudged = nn.functional.cross_entropy(scores, kinds, _KIND_WEIGHTS, ignore_index=NO_NORMAL)
+    return (losses * (kinds == Kind.SURFACE)).mean() + _KIND * misjudged
+
+
+def fit(examples, step_count, seed, report=print):
+    torch.manual_seed(seed)
+    torch.set_num_threads(1)  # More would gain little, and change the bits.
+    torch.set_flush_denormal(True)
+    rng = np.random.default_rng(seed)
+    network = Network()
+    optimiser = Soap(network.parameters())
+    losses = []
+    for step in range(step_count):
+        loss = _loss(network, examples.rows(rng.integers(len(examples.planes), size=LEAVES_A_STEP)))
+        network.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(
+            network.parameters(), _STEEPEST, error_if_nonfinite=True, foreach=True
+        )
+        cooling = (step_count - step) / (_COOLING_SHARE * step_count)
+        optimiser.step(RATE * min((step + 1) / _WARM_UP_STEPS, 1, cooling))
+        losses.append(loss.item())
+        if len(losses) * 10 >= step_count:
+            report(f"step {step + 1} of {step_count}: loss {np.mean(losses):.4f}")
+            losses.clear()
+    return network
+
+
+def exported(network):
+    return Weights(*(tensor.detach().numpy() for tensor in network.weights()))
+
+
+def as_the_product(weights, examples):
+    """The normals and the verdicts that the product's kernel gives."""
+    normals = np.empty_like(examples.normals, order="C")
+    verdicts = np.empty((len(normals), SCATTER + 1, LANES), np.float32)
+    scratch = empty_sheet(), empty_layers()
+    steps.vote_as_the_product(
+        examples.planes, examples.points, weights, *scratch, normals, verdicts
+    )
+    return normals, verdicts
+
+
+def check(network, examples):
+    """Raise unless the product's kernel gives what was trained, but for rounding."""
+    normals, verdicts = as_the_product(exported(network), examples)
+    with torch.no_grad():
+        outcomes, verdict = network(examples.planes, examples.points)
+    apart = np.linalg.norm(np.cross(normals, outcomes[-1].normals, axis=1), axis=1)
+    unlike = np.abs(verdicts - verdict[:, : SCATTER + 1].numpy()).max(axis=1)
+    differs = ~((apart < 1e-2) & (unlike < 0.3))[examples.kinds >= 0]
+    if differs.mean() > 0.01:
+        raise AssertionError(f"The kernel and PyTorch differ on {differs.mean():.1%} of the points")
