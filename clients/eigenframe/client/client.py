@@ -98,6 +98,7 @@ def _options_of(named: Mapping[str, Any], common: Mapping[str, Any]) -> Analyses
                 f"as normals={{'k': 20}}; got {name}={given!r}"
             )
         analyses[name] = known[name].of({**common, **({} if given is True else given)})
+        analyses[name].require_fit_for_any_cloud()
     if len({options.keep_withheld for options in analyses.values()}) > 1:
         # Withheld points are made NaN before the frame is sent, once for all of its analyses.
         raise InvalidInput("keep_withheld must be the same for every analysis of a stream")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from eigenframe.client.session import Session, as_function
-from eigenframe.contract import as_cloud
+from eigenframe.contract import Cloud, as_cloud
 from eigenframe.contract.analyses.axes import Axes, AxesOptions
 from eigenframe.contract.analyses.localizability import Localizability, LocalizabilityOptions
 from eigenframe.contract.analyses.normals import Normals, NormalsOptions
@@ -132,7 +132,8 @@ class CloudMethods(Session):
             k: The nearest points to use, the point itself included. At least 3.
             radius: Use only points within this distance, in the cloud's unit.
             orient: The rule for signs: "auto", "viewpoint", "up", "consistent" or "none".
-            viewpoint: (3,) the point that normals face, in the cloud's coordinates.
+            viewpoint: (3,) the point that normals face, in the cloud's coordinates, or (N, 3)
+                where each point was seen from.
             up: (3,) the direction that normals face, of any length.
             outputs: Further attributes of `Normals` to compute. "features" names all eight.
             queries: (M, 3) or any other cloud: places to fit at, in the cloud's coordinates.
@@ -180,7 +181,8 @@ class CloudMethods(Session):
             outputs: Which of "covariances" and "normals" to compute. With none, it only
                 downsamples.
             orient: The rule for signs: "auto", "viewpoint", "up", "consistent" or "none".
-            viewpoint: (3,) the point that normals face, in the cloud's coordinates.
+            viewpoint: (3,) the point that normals face, in the cloud's coordinates, or (N, 3)
+                where each point was seen from.
             up: (3,) the direction that normals face, of any length.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
@@ -199,7 +201,10 @@ class CloudMethods(Session):
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,
         )
-        return cast(Voxels, self.analyse(cloud, options, timeout=timeout))
+        result = cast(Voxels, self.analyse(cloud, options, timeout=timeout))
+        if isinstance(cloud, Cloud) and cloud.z_scale == 1:
+            result.crs = cloud.crs
+        return result
 
     def localizability(
         self,

@@ -14,6 +14,13 @@ from eigenframe.contract.arrays import Array, finite_array, real_array
 from eigenframe.contract.columns import column_names, matched_columns
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.pointcloud2 import decode_fields
+from eigenframe.contract.viewpoints import (
+    VIEWPOINT_FIELDS,
+    as_viewpoints,
+    checked_scan_sizes,
+    vertical_of,
+    viewpoints_among,
+)
 
 NANOSECONDS = 1_000_000_000
 NORMAL_FIELDS = ("normal_x", "normal_y", "normal_z")
@@ -26,7 +33,10 @@ class Cloud:
     Attributes:
         points: (N, 3) float32 or float64, in any one unit of length. Integers become float64.
         fields: The other per-point arrays by name, each with N rows.
-        viewpoint: (3,) where the sensor was, in the points' coordinates, if that is known.
+        viewpoint: Where the sensor was, in the points' coordinates, if that is known: (3,), or
+            (N, 3) for each point, or (S, 3) for each scan.
+        scan_sizes: (S,) with a viewpoint for each scan: how many consecutive points each has.
+        up: (3,) the direction that the ground faces, if that is known. A `crs` implies it.
         sensor_orientation: (4,) how it was turned, as a quaternion x, y, z, w. It is carried
             along, and never applied.
         keep_zeros: Repeated (0, 0, 0) are real points, not missing returns.
@@ -45,6 +55,8 @@ class Cloud:
     fields: Mapping[str, Array] = field(default_factory=dict)
     _: KW_ONLY
     viewpoint: Array | None = None
+    scan_sizes: Array | None = None
+    up: Array | None = None
     sensor_orientation: Array | None = None
     keep_zeros: bool = False
     keep_withheld: bool = False
@@ -81,12 +93,54 @@ class Cloud:
             raise InvalidInput(f"z_scale must be a positive, finite number, got {self.z_scale!r}")
         object.__setattr__(self, "points", points)
         object.__setattr__(self, "fields", fields)
-        for name, size in (("viewpoint", 3), ("sensor_orientation", 4)):
+        for name, size in (("up", 3), ("sensor_orientation", 4)):
             if (vector := getattr(self, name)) is not None:
                 object.__setattr__(self, name, finite_array(vector, name, (size,)))
+        if self.up is not None and not self.up.any():
+            raise InvalidInput("up must be a direction, got (0, 0, 0)")
+        if self.viewpoint is not None:
+            object.__setattr__(self, "viewpoint", as_viewpoints(self.viewpoint, "viewpoint"))
+        sizes = checked_scan_sizes(self.scan_sizes, self.viewpoint, len(points))
+        object.__setattr__(self, "scan_sizes", sizes)
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def __getitem__(self, rows: Any) -> Cloud:
+        """The rows that a slice, a mask or indices choose, with their fields and viewpoints."""
+        if not isinstance(rows, slice):
+            rows = np.asarray(rows)
+            if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iub"):
+                raise InvalidInput("a cloud takes a slice, a mask or a list of row numbers")
+            rows = rows if rows.size else rows.astype(int)
+        return replace(
+            self,
+            points=self.points[rows],
+            fields={name: values[rows] for name, values in self.fields.items()},
+            viewpoint=self.viewpoints_of(rows) if self.has_many_viewpoints else self.viewpoint,
+            scan_sizes=None,
+            height=1,
+        )
+
+    __iter__ = None
+    """Without this, Python and NumPy would take a cloud for a sequence of its rows."""
+
+    @property
+    def has_many_viewpoints(self) -> bool:
+        return self.viewpoint is not None and self.viewpoint.ndim == 2
+
+    def viewpoints_of(self, rows: slice | Array = slice(None)) -> Array:
+        """(n, 3): where each of these rows was seen from, however `viewpoint` states it."""
+        if self.viewpoint is None:
+            raise InvalidInput("the cloud states no viewpoint")
+        if self.scan_sizes is None:
+            return np.asarray(np.broadcast_to(self.viewpoint, self.points.shape)[rows])
+        if isinstance(rows, slice):
+            numbers = np.arange(*rows.indices(len(self)))
+        else:
+            numbers = np.arange(len(self))[rows]
+        scans = np.searchsorted(np.cumsum(self.scan_sizes), numbers, side="right")
+        return np.asarray(self.viewpoint.take(scans, axis=0))
 
     def for_analysis(self) -> Cloud:
         """The same rows in one unit of length, with NaN for each withheld point."""
@@ -96,6 +150,8 @@ class Cloud:
                 "nothing; reproject the cloud first, to UTM for example. If they are lengths, say "
                 "so as the file is read, with the lengths option (--lengths)"
             )
+        if self.crs and self.up is None:
+            return replace(self, up=vertical_of(self.crs, self.points)).for_analysis()
         withheld = None if self.keep_withheld else self.fields.get("withheld")
         if withheld is not None and (withheld.ndim > 1 or not (withheld == 1).any()):
             withheld = None
@@ -119,8 +175,14 @@ class Cloud:
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Array], **details: Any) -> Cloud:
-        """A cloud from named columns, among which x, y and z stand in either letter case."""
+        """A cloud from named columns, among which x, y and z stand in either letter case.
+
+        Columns vp_x, vp_y and vp_z become its viewpoint, and overrule one in the `details`.
+        """
         fields = dict(columns)
+        if (viewpoints := viewpoints_among(fields)) is not None:
+            fields = {name: fields[name] for name in fields if name not in VIEWPOINT_FIELDS}
+            details |= {"viewpoint": viewpoints, "scan_sizes": None}
         coordinates = []
         for axis in "xyz":
             values = fields.pop(axis if axis in fields else axis.upper(), None)

@@ -11,6 +11,7 @@ import numpy as np
 from eigenframe.contract.arrays import Array, finite_array, numeric_array
 from eigenframe.contract.cloud import as_cloud
 from eigenframe.contract.errors import InvalidInput
+from eigenframe.contract.viewpoints import as_viewpoints
 
 _SKEW_OF_A_ROTATION = 1e-2
 """Allows for one that was typed with three digits."""
@@ -81,6 +82,13 @@ class Position:
 
     def coerce(self, name: str, value: Any) -> Array:
         return finite_array(value, name, (3,))
+
+
+class Viewpoints(Position):
+    """One position, or one for each of the cloud's points."""
+
+    def coerce(self, name: str, value: Any) -> Array:
+        return as_viewpoints(value, name)
 
 
 class Direction:

@@ -17,11 +17,13 @@ from eigenframe.contract.kinds import (
     Points,
     Position,
     Switch,
+    Viewpoints,
     check_choice,
 )
 from eigenframe.contract.results import CloudResult
 
 Same = TypeVar("Same", bound="Options")
+Oriented = TypeVar("Oriented", bound="OrientOptions")
 
 
 class Option(NamedTuple):
@@ -83,6 +85,9 @@ class Options:
         scaled: dict[str, Any] = {name: p * (1.0, 1.0, z_scale) for name, p in positions.items()}
         return replace(self, **scaled)
 
+    def require_fit_for_any_cloud(self) -> None:
+        """Raises InvalidInput if these options could serve only one cloud."""
+
     def has_positions(self) -> bool:
         return bool(self._given(Position) or self._given(Points))
 
@@ -125,7 +130,7 @@ class OrientOptions(Options):
     """For an analysis that gives normals."""
 
     orient: str = option("auto", Choice(ORIENT_RULES), "the rule for the normals' signs")
-    viewpoint: Array | None = option(None, Position(), "the point that normals face")
+    viewpoint: Array | None = option(None, Viewpoints(), "the point that normals face")
     up: Array | None = option(None, Direction(), "the direction that normals face")
 
     def __post_init__(self) -> None:
@@ -135,6 +140,28 @@ class OrientOptions(Options):
                 raise InvalidInput(f"{name} has no effect with orient={self.orient!r}")
         if self.up is not None and self.viewpoint is not None:
             raise InvalidInput("give viewpoint or up, not both")
+
+    @property
+    def has_many_viewpoints(self) -> bool:
+        return self.viewpoint is not None and self.viewpoint.ndim == 2
+
+    def applied_to(self, cloud: Cloud) -> Cloud:
+        """Viewpoints for each point become the cloud's, and travel as a part of it."""
+        cloud = super().applied_to(cloud)
+        if self.has_many_viewpoints:
+            return replace(cloud, viewpoint=self.viewpoint, scan_sizes=None)
+        return cloud
+
+    def for_cloud(self: Oriented, cloud: Cloud) -> Oriented:
+        rest = replace(self, viewpoint=None) if self.has_many_viewpoints else self
+        return rest.with_z_scaled(cloud.z_scale)
+
+    def require_fit_for_any_cloud(self) -> None:
+        if self.has_many_viewpoints:
+            raise InvalidInput(
+                "viewpoint must have shape (3,) here, since it serves many clouds; give each "
+                "cloud its own, as Cloud(points, viewpoint=...) or as fields vp_x, vp_y and vp_z"
+            )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

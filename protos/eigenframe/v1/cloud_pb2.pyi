@@ -17,7 +17,7 @@ class Header(_message.Message):
     def __init__(self, seq: _Optional[int] = ..., stamp: _Optional[_Union[Time, _Mapping]] = ..., frame_id: _Optional[str] = ...) -> None: ...
 
 class PointCloud(_message.Message):
-    __slots__ = ["data", "fields", "header", "height", "is_bigendian", "is_dense", "keep_zeros", "point_step", "row_step", "viewpoint", "width"]
+    __slots__ = ["data", "fields", "header", "height", "is_bigendian", "is_dense", "keep_zeros", "point_step", "row_step", "scan_sizes", "scan_viewpoints", "up", "viewpoint", "width"]
     DATA_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     HEADER_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,9 @@ class PointCloud(_message.Message):
     KEEP_ZEROS_FIELD_NUMBER: _ClassVar[int]
     POINT_STEP_FIELD_NUMBER: _ClassVar[int]
     ROW_STEP_FIELD_NUMBER: _ClassVar[int]
+    SCAN_SIZES_FIELD_NUMBER: _ClassVar[int]
+    SCAN_VIEWPOINTS_FIELD_NUMBER: _ClassVar[int]
+    UP_FIELD_NUMBER: _ClassVar[int]
     VIEWPOINT_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     data: bytes
@@ -38,9 +41,12 @@ class PointCloud(_message.Message):
     keep_zeros: bool
     point_step: int
     row_step: int
+    scan_sizes: _types_pb2.Array
+    scan_viewpoints: _types_pb2.Array
+    up: _types_pb2.Vector3
     viewpoint: _types_pb2.Vector3
     width: int
-    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., fields: _Optional[_Iterable[_Union[PointField, _Mapping]]] = ..., is_bigendian: bool = ..., point_step: _Optional[int] = ..., row_step: _Optional[int] = ..., data: _Optional[bytes] = ..., is_dense: bool = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., keep_zeros: bool = ...) -> None: ...
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., fields: _Optional[_Iterable[_Union[PointField, _Mapping]]] = ..., is_bigendian: bool = ..., point_step: _Optional[int] = ..., row_step: _Optional[int] = ..., data: _Optional[bytes] = ..., is_dense: bool = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., keep_zeros: bool = ..., scan_viewpoints: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., scan_sizes: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ...) -> None: ...
 
 class PointField(_message.Message):
     __slots__ = ["count", "datatype", "name", "offset"]

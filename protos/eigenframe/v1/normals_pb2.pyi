@@ -7,6 +7,10 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+EVIDENCE_GUESSED: Evidence
+EVIDENCE_MEASURED: Evidence
+EVIDENCE_STATED: Evidence
+EVIDENCE_UNSPECIFIED: Evidence
 ORIENT_AUTO: Orient
 ORIENT_CONSISTENT: Orient
 ORIENT_NONE: Orient
@@ -59,7 +63,7 @@ class NormalsRequest(_message.Message):
     def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., k: _Optional[int] = ..., radius: _Optional[float] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Output, str]]] = ..., queries: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., keep_zeros: bool = ...) -> None: ...
 
 class NormalsResponse(_message.Message):
-    __slots__ = ["anisotropy", "compute_seconds", "count", "covariances", "curvature", "direction", "eigenvalues", "entropy", "gicp_covariances", "header", "linearity", "missing", "neighbour_count", "normals", "omnivariance", "orient", "planarity", "sphericity", "status", "surface_variation", "uncertainty", "verticality", "viewpoint"]
+    __slots__ = ["anisotropy", "compute_seconds", "count", "covariances", "curvature", "direction", "eigenvalues", "entropy", "gicp_covariances", "header", "linearity", "missing", "neighbour_count", "normals", "omnivariance", "orient", "orient_evidence", "planarity", "sphericity", "status", "surface_variation", "uncertainty", "verticality", "viewpoint"]
     ANISOTROPY_FIELD_NUMBER: _ClassVar[int]
     COMPUTE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +79,7 @@ class NormalsResponse(_message.Message):
     NEIGHBOUR_COUNT_FIELD_NUMBER: _ClassVar[int]
     NORMALS_FIELD_NUMBER: _ClassVar[int]
     OMNIVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    ORIENT_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     ORIENT_FIELD_NUMBER: _ClassVar[int]
     PLANARITY_FIELD_NUMBER: _ClassVar[int]
     SPHERICITY_FIELD_NUMBER: _ClassVar[int]
@@ -99,6 +104,7 @@ class NormalsResponse(_message.Message):
     normals: _types_pb2.Array
     omnivariance: _types_pb2.Array
     orient: Orient
+    orient_evidence: Evidence
     planarity: _types_pb2.Array
     sphericity: _types_pb2.Array
     status: _types_pb2.Array
@@ -106,9 +112,12 @@ class NormalsResponse(_message.Message):
     uncertainty: _types_pb2.Array
     verticality: _types_pb2.Array
     viewpoint: _types_pb2.Vector3
-    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[int] = ..., missing: _Optional[int] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., curvature: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., uncertainty: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., eigenvalues: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., direction: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., neighbour_count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., gicp_covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., linearity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., planarity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., sphericity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., anisotropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., omnivariance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., entropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., surface_variation: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., verticality: _Optional[_Union[_types_pb2.Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[int] = ..., missing: _Optional[int] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., curvature: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., uncertainty: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., eigenvalues: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., direction: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., neighbour_count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., gicp_covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., linearity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., planarity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., sphericity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., anisotropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., omnivariance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., entropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., surface_variation: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., verticality: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient_evidence: _Optional[_Union[Evidence, str]] = ...) -> None: ...
 
 class Orient(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Evidence(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class Output(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):

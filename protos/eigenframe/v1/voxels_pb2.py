@@ -16,17 +16,17 @@ from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
 from eigenframe.v1 import types_pb2 as eigenframe_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65igenframe/v1/voxels.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/types.proto\"\xbe\x02\n\rVoxelsRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x11\n\x04size\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12!\n\x04\x66orm\x18\x03 \x01(\x0e\x32\x13.eigenframe.v1.Form\x12%\n\x06orient\x18\x04 \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\"\n\x02up\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12&\n\x07outputs\x18\x07 \x03(\x0e\x32\x15.eigenframe.v1.Output\x12\x17\n\nkeep_zeros\x18\x08 \x01(\x08H\x01\x88\x01\x01\x42\x07\n\x05_sizeB\r\n\x0b_keep_zeros\"\xf5\x02\n\x0eVoxelsResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12#\n\x05\x63ount\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12#\n\x05means\x18\x05 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12)\n\x0b\x63ovariances\x18\x06 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x07normals\x18\x07 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12$\n\x06status\x18\x08 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x06orient\x18\t \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\n \x01(\x0b\x32\x16.eigenframe.v1.Vector3*K\n\x04\x46orm\x12\x14\n\x10\x46ORM_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORM_SAMPLE\x10\x01\x12\x0c\n\x08\x46ORM_NDT\x10\x02\x12\x0e\n\nFORM_VGICP\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65igenframe/v1/voxels.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/types.proto\"\xbe\x02\n\rVoxelsRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x11\n\x04size\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12!\n\x04\x66orm\x18\x03 \x01(\x0e\x32\x13.eigenframe.v1.Form\x12%\n\x06orient\x18\x04 \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\"\n\x02up\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12&\n\x07outputs\x18\x07 \x03(\x0e\x32\x15.eigenframe.v1.Output\x12\x17\n\nkeep_zeros\x18\x08 \x01(\x08H\x01\x88\x01\x01\x42\x07\n\x05_sizeB\r\n\x0b_keep_zeros\"\xf4\x03\n\x0eVoxelsResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12#\n\x05\x63ount\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12#\n\x05means\x18\x05 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12)\n\x0b\x63ovariances\x18\x06 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x07normals\x18\x07 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12$\n\x06status\x18\x08 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x06orient\x18\t \x01(\x0e\x32\x15.eigenframe.v1.Orient\x12)\n\tviewpoint\x18\n \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\x30\n\x0forient_evidence\x18\x0b \x01(\x0e\x32\x17.eigenframe.v1.Evidence\x12\'\n\tseen_from\x18\x0c \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\"\n\x02up\x18\r \x01(\x0b\x32\x16.eigenframe.v1.Vector3*K\n\x04\x46orm\x12\x14\n\x10\x46ORM_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORM_SAMPLE\x10\x01\x12\x0c\n\x08\x46ORM_NDT\x10\x02\x12\x0e\n\nFORM_VGICP\x10\x03\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.voxels_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _FORM._serialized_start=825
-  _FORM._serialized_end=900
+  _FORM._serialized_start=952
+  _FORM._serialized_end=1027
   _VOXELSREQUEST._serialized_start=129
   _VOXELSREQUEST._serialized_end=447
   _VOXELSRESPONSE._serialized_start=450
-  _VOXELSRESPONSE._serialized_end=823
+  _VOXELSRESPONSE._serialized_end=950
 # @@protoc_insertion_point(module_scope)

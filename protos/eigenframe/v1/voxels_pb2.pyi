@@ -34,7 +34,7 @@ class VoxelsRequest(_message.Message):
     def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., size: _Optional[float] = ..., form: _Optional[_Union[Form, str]] = ..., orient: _Optional[_Union[_normals_pb2.Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[_normals_pb2.Output, str]]] = ..., keep_zeros: bool = ...) -> None: ...
 
 class VoxelsResponse(_message.Message):
-    __slots__ = ["compute_seconds", "count", "covariances", "header", "means", "missing", "normals", "orient", "status", "viewpoint"]
+    __slots__ = ["compute_seconds", "count", "covariances", "header", "means", "missing", "normals", "orient", "orient_evidence", "seen_from", "status", "up", "viewpoint"]
     COMPUTE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     COVARIANCES_FIELD_NUMBER: _ClassVar[int]
@@ -42,8 +42,11 @@ class VoxelsResponse(_message.Message):
     MEANS_FIELD_NUMBER: _ClassVar[int]
     MISSING_FIELD_NUMBER: _ClassVar[int]
     NORMALS_FIELD_NUMBER: _ClassVar[int]
+    ORIENT_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     ORIENT_FIELD_NUMBER: _ClassVar[int]
+    SEEN_FROM_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
+    UP_FIELD_NUMBER: _ClassVar[int]
     VIEWPOINT_FIELD_NUMBER: _ClassVar[int]
     compute_seconds: float
     count: _types_pb2.Array
@@ -53,9 +56,12 @@ class VoxelsResponse(_message.Message):
     missing: int
     normals: _types_pb2.Array
     orient: _normals_pb2.Orient
+    orient_evidence: _normals_pb2.Evidence
+    seen_from: _types_pb2.Array
     status: _types_pb2.Array
+    up: _types_pb2.Vector3
     viewpoint: _types_pb2.Vector3
-    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., missing: _Optional[int] = ..., means: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[_normals_pb2.Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ...) -> None: ...
+    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., missing: _Optional[int] = ..., means: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[_normals_pb2.Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., orient_evidence: _Optional[_Union[_normals_pb2.Evidence, str]] = ..., seen_from: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ...) -> None: ...
 
 class Form(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

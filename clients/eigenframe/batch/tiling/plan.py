@@ -11,7 +11,7 @@ from eigenframe.contract import Array, Cloud, TooLarge
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.normals import find_sensor
-from eigenframe.core.normals.orientation import choose_orientation
+from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.patches import CELL_SIZES, PATCH_CELLS
 from eigenframe.core.normals.reach import SLACK, own_reach
 from eigenframe.core.simd.vectors import Vector

@@ -27,7 +27,9 @@ class Normals(CloudResult):
         normals: (N, 3) unit vectors.
         status: (N,) uint8 values of `Status`.
         orient: The rule that chose the signs: viewpoint, up, consistent or none.
-        viewpoint: (3,) float64, the point that the normals face under the viewpoint rule.
+        orient_evidence: What the signs rest on: "stated", "measured" or "guessed".
+        viewpoint: (3,) float64, the point that the normals face under the viewpoint rule. None
+            if each faces its own.
         curvature: (N,) l3 / (l1 + l2 + l3), where there is a plane.
         uncertainty: (N,) radians: about two normals in three are nearer than this to the truth.
         eigenvalues: (N, 3) l1, l2 and l3.
@@ -51,6 +53,7 @@ class Normals(CloudResult):
     normals: Array = rows(np.float32, 3)
     status: Array = rows(np.uint8)
     orient: str
+    orient_evidence: str = "guessed"
     viewpoint: Array | None = None
     curvature: Array | None = output(np.float32)
     uncertainty: Array | None = output(np.float32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenframe.contract.arrays import Array
+from eigenframe.contract.cloud import Cloud
 from eigenframe.contract.kinds import Choice, Names, Positive
 from eigenframe.contract.options import OrientOptions, option
 from eigenframe.contract.results import CloudResult, output, rows
@@ -26,7 +27,13 @@ class Voxels(CloudResult):
         normals: (V, 3) float32 unit vectors, or NaN. None unless `outputs` names it.
         status: (V,) uint8 values of `Status`, with the normals.
         orient: The rule that chose the signs: viewpoint, up, consistent or none.
-        viewpoint: (3,) the point that the normals face under the viewpoint rule.
+        orient_evidence: What the signs rest on: "stated", "measured" or "guessed".
+        viewpoint: (3,) the point that the normals face under the viewpoint rule. None if each
+            faces its own.
+        seen_from: Where the sensor was, if that is stated or measured: (3,), or (V, 3) for each
+            voxel's first point.
+        up: (3,) the direction that the cloud states its ground to face.
+        crs: The cloud's coordinate system, if the means are in its units.
 
     It also has `missing`, `frame_id`, `stamp`, `sequence` and `compute_seconds`.
     """
@@ -37,7 +44,24 @@ class Voxels(CloudResult):
     normals: Array | None = output(np.float32, 3)
     status: Array | None = output(np.uint8, beside="normals")
     orient: str = "none"
+    orient_evidence: str = "stated"
     viewpoint: Array | None = None
+    seen_from: Array | None = None
+    up: Array | None = None
+    crs: str = ""
+
+    @property
+    def cloud(self) -> Cloud:
+        """The means, with what is known of the sensor, the frame and the stamp."""
+        return Cloud(
+            self.means,
+            viewpoint=self.seen_from,
+            up=self.up,
+            crs=self.crs,
+            frame_id=self.frame_id,
+            stamp=self.stamp,
+            sequence=self.sequence,
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

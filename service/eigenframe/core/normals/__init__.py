@@ -1,5 +1,6 @@
 """A normal and a status for every point, and whatever else its neighbourhood tells."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.normals import features
 from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS
 from eigenframe.core.normals.cost import cost as cost
-from eigenframe.core.normals.orientation import Orientation, as_vector, choose_orientation
+from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.normals.orientation import Orientation, as_vector
 from eigenframe.core.normals.planes import Planes, fit_planes, settle_signs
 from eigenframe.core.normals.problem import Problem, is_adaptive, set_up
-from eigenframe.core.normals.scene import ORIGIN, is_scan_from
+from eigenframe.core.normals.single_scan import ORIGIN, is_scan_from
 from eigenframe.core.simd.vectors import Vector
 
 
@@ -23,7 +25,7 @@ def run(cloud: Cloud, options: NormalsOptions) -> Normals:
     orientation = choose_orientation(cloud, options, lambda: problem.tree)
     sensor = find_sensor(cloud, options, problem.tree) if is_adaptive(options) else None
     planes = fit_planes(problem, options, orientation, sensor)
-    settle_signs(problem, orientation, planes)
+    orientation = settle_signs(cloud, problem, orientation, planes)
     outputs = _derive_outputs(options, planes)
     return _result(cloud, problem, orientation, outputs)
 
@@ -38,7 +40,7 @@ def normals_and_reach(
     problem = set_up(cloud, options)
     orientation = choose_orientation(cloud, options, lambda: problem.tree)
     planes = fit_planes(problem, options, orientation, sensor, with_reach=True)
-    settle_signs(problem, orientation, planes)
+    orientation = settle_signs(cloud, problem, orientation, planes)
     outputs = _derive_outputs(options, planes)
     return _result(cloud, problem, orientation, outputs), planes.fits.reach
 
@@ -48,9 +50,8 @@ def find_sensor(cloud: Cloud, options: NormalsOptions, tree: Tree) -> Vector | N
 
     A viewpoint may be given only to choose a side, so the points must bear it out.
     """
-    stated = [
-        as_vector(point) for point in (cloud.viewpoint, options.viewpoint) if point is not None
-    ]
+    given = (cloud.viewpoint, options.viewpoint)
+    stated = [as_vector(point) for point in given if point is not None and point.ndim == 1]
     return next((place for place in (*stated, ORIGIN) if is_scan_from(tree, place)), None)
 
 
@@ -61,6 +62,7 @@ def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, NormalsOptions]]:
     return [
         (sample, NormalsOptions(k=DEFAULT_K, orient="none")),
         (sample, NormalsOptions(outputs=OUTPUTS)),
+        (replace(sample, viewpoint=-sample.points), NormalsOptions(k=DEFAULT_K)),
         (sample, NormalsOptions(queries=sample.points[:1].astype(np.float32))),
         (volume, NormalsOptions(k=GRAPH_NEIGHBOURS, orient="consistent")),
     ]
@@ -84,6 +86,7 @@ def _result(
         count=problem.tree.used,
         missing=len(cloud) - problem.tree.used,
         orient=orientation.rule,
+        orient_evidence=orientation.evidence,
         viewpoint=orientation.viewpoint,
         **outputs,
     )

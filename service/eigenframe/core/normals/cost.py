@@ -31,6 +31,7 @@ _QUERY = Rate(1000, 28)
 """One that is far from its neighbours is searched for twice."""
 _FEATURE_INPUTS = Rate(20, 16)
 _ADAPTING = Rate(400, 120)
+_OWN_VIEWPOINT = Rate(60, 24)
 CONSISTENT_SIGN = Rate(550, 380)
 """For a cloud with no surface and some repeated points. Earlier stages' memory is free by then."""
 
@@ -45,7 +46,9 @@ def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
     if set(options.outputs) - {"curvature"}:
         bill += [(len(asked), _FEATURE_INPUTS)]
     if options.queries is not None:
-        bill += [(len(asked), _QUERY)]
+        # Each query may also look for the nearest point, to share its viewpoint.
+        bill += [(len(asked), _QUERY)] * (2 if cloud.has_many_viewpoints else 1)
+    bill += [(len(asked), rate) for rate in own_viewpoints(cloud)]
     joins_signs = may_join_signs(cloud, options)
     if is_adaptive(options):
         # Joining signs needs more memory than adapting, and reuses it.
@@ -102,7 +105,13 @@ def _equidistant_points(points: Array, asked: Array) -> float:
     return len(points) * float(np.maximum(near - _CLOSE_BY_CHANCE, 0).mean()) / _SAMPLED_POINTS
 
 
+def own_viewpoints(cloud: Cloud) -> list[Rate]:
+    """For each row of a result, if the points were seen from several places."""
+    return [_OWN_VIEWPOINT] if cloud.has_many_viewpoints else []
+
+
 def may_join_signs(cloud: Cloud, options: OrientOptions) -> bool:
     """Whether the rule could turn out to be consistent, which only the cloud's shape settles."""
-    stated = any(side is not None for side in (options.viewpoint, options.up, cloud.viewpoint))
+    sides = (options.viewpoint, options.up, cloud.viewpoint, cloud.up)
+    stated = any(side is not None for side in sides)
     return options.orient == "consistent" or (options.orient == "auto" and not stated)

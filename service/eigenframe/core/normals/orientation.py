@@ -1,21 +1,17 @@
-"""Which way normals face: what the caller or the cloud states, or else what its shape shows."""
+"""A rule for the signs of normals, and how it is applied."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenframe.contract import Array, Cloud
-from eigenframe.contract.options import OrientOptions
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.neighbours.tree import Tree
-from eigenframe.core.normals.scene import Shape, classify
+from eigenframe.core.pool import steps
 from eigenframe.core.simd.lanes import where
 from eigenframe.core.simd.vectors import Vector, dot, minus, row, scaled, set_row
 from eigenframe.core.solver.closed_form import largest_entry_positive
 
 UP = np.array([0.0, 0.0, 1.0])
-_AUTO = {Shape.SCAN: "viewpoint", Shape.TERRAIN: "up", Shape.OBJECT: "consistent"}
 _EDGE_ON = 1e-6
 """The cosine under which a surface has no side to show, and keeps the solver's sign."""
 
@@ -35,36 +31,24 @@ NO_FACING = Facing(target=(0.0, 0.0, 0.0), pull=0.0)
 
 class Orientation(NamedTuple):
     rule: str
-    viewpoint: Array | None
+    evidence: str
     facing: Facing
-    """Under the consistent rule, this is for flat parts only."""
+    """Under the consistent rule, this is for parts that have no outside."""
+    viewpoint: Array | None = None
+    """(3,) under the viewpoint rule, unless each point has its own."""
+    may_be_ground: bool = False
+    """The consistent rule gives way to `facing` if the parts prove to be open ground."""
+
+    @property
+    def is_per_point(self) -> bool:
+        return self.rule == "viewpoint" and self.viewpoint is None
 
 
-def choose_orientation(
-    cloud: Cloud, options: OrientOptions, tree: Callable[[], Tree]
-) -> Orientation:
-    """Settle the rule. `tree` is called only if nothing is stated and the shape must decide."""
-    rule = options.orient
-    viewpoint = cloud.viewpoint if options.viewpoint is None else options.viewpoint
-    if rule == "auto" and options.up is not None:
-        rule = "up"
-    elif rule == "auto":
-        rule = _AUTO[classify(tree())] if viewpoint is None else "viewpoint"
-    if rule == "none":
-        return Orientation(rule, None, NO_FACING)
-    if rule == "viewpoint":
-        viewpoint = np.zeros(3) if viewpoint is None else viewpoint.copy()
-        return Orientation(rule, viewpoint, _toward(viewpoint))
-    if rule == "consistent" and options.up is None and viewpoint is not None:
-        return Orientation(rule, None, _toward(viewpoint))
-    return Orientation(rule, None, _along(UP if options.up is None else options.up))
-
-
-def _toward(viewpoint: Array) -> Facing:
+def toward(viewpoint: Array) -> Facing:
     return Facing(as_vector(viewpoint), pull=1.0)
 
 
-def _along(direction: Array) -> Facing:
+def along(direction: Array) -> Facing:
     # The direction may have any length, and `face` squares it.
     return Facing(as_vector(direction / np.abs(direction).max()), pull=0.0)
 
@@ -78,9 +62,9 @@ def as_vector(array: Array) -> Vector:
 def face(normal: Vector, points: Vector, facing: Facing) -> Vector:
     """Each lane's normal, with the sign that `facing` asks for at its point."""
     normal = largest_entry_positive(normal)
-    toward = minus(facing.target, scaled(points, facing.pull))
-    along = dot(normal, toward)
-    away = (along < 0.0) & (along * along > _EDGE_ON**2 * dot(toward, toward))
+    wanted = minus(facing.target, scaled(points, facing.pull))
+    share = dot(normal, wanted)
+    away = (share < 0.0) & (share * share > _EDGE_ON**2 * dot(wanted, wanted))
     return scaled(normal, where(away, -1.0, 1.0))
 
 
@@ -89,3 +73,22 @@ def face_rows(normals: Array, points: Array, facing: Facing) -> None:
     """`face`, in place, for (n, 3) normals at (n, 3) points."""
     for index in range(len(normals)):
         set_row(normals, index, face(row(normals, index), row(points, index), facing))
+
+
+def face_viewpoints(normals: Array, cloud: Cloud) -> None:
+    """Turn `normals`, (N, 3), in place to where the cloud says that each point was seen from."""
+    for some in steps(len(normals)):
+        sight_lines = np.subtract(cloud.points[some], cloud.viewpoints_of(some), order="C")
+        face_rows(normals[some], sight_lines, Facing(target=(0.0, 0.0, 0.0), pull=1.0))
+
+
+def as_ground(normals: Array, orientation: Orientation) -> Orientation:
+    """Turn up the consistent `normals`, (N, 3), of open ground, unless that rule was asked for.
+
+    Foliage breaks the ground into islands and joins them at random, which does not affect up.
+    """
+    if not orientation.may_be_ground:
+        return orientation
+    for some in steps(len(normals)):
+        face_rows(normals[some], np.zeros(normals[some].shape), orientation.facing)
+    return orientation._replace(rule="up")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenframe.contract import Array
+from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.normals import NormalsOptions
-from eigenframe.core.neighbours.packet import Search
+from eigenframe.core.neighbours.packet import PLANE_POINTS, Search
 from eigenframe.core.normals import features
 from eigenframe.core.normals.adaptive import adapt
 from eigenframe.core.normals.consistent import (
@@ -17,11 +17,17 @@ from eigenframe.core.normals.consistent import (
     orient_consistently,
 )
 from eigenframe.core.normals.fits import Fits, fit_all
-from eigenframe.core.normals.orientation import Facing, Orientation
+from eigenframe.core.normals.orientation import (
+    NO_FACING,
+    Facing,
+    Orientation,
+    as_ground,
+    face_viewpoints,
+)
 from eigenframe.core.normals.patches import empty_patches, fit_scale
 from eigenframe.core.normals.problem import Problem, is_adaptive
 from eigenframe.core.normals.queries import NEEDED_TO_REFIT, refit_distant
-from eigenframe.core.pool import fill, parallel_map
+from eigenframe.core.pool import fill, parallel_map, steps
 from eigenframe.core.simd.vectors import Vector
 
 
@@ -57,14 +63,34 @@ def fit_planes(
     return Planes(fits)
 
 
-def settle_signs(problem: Problem, orientation: Orientation, planes: Planes) -> None:
-    """Flip normals to agree with their neighbours. The other rules were applied while fitting."""
+def settle_signs(
+    cloud: Cloud, problem: Problem, orientation: Orientation, planes: Planes
+) -> Orientation:
+    """Apply the rules that fitting could not. Returns the one that the normals end up under."""
+    normals = planes.fits.normals
+    if orientation.is_per_point:
+        face_viewpoints(normals, cloud if problem.at_own_points else _seen_queries(cloud, problem))
     if orientation.rule != "consistent":
-        return
+        return orientation
     graph = planes.fits.neighbours
     if not len(graph):
         graph = neighbour_graph(problem.query_tree, problem.queries, problem.size)
-    orient_consistently(problem.queries, graph, planes.fits.normals, orientation.facing)
+    is_ground = orient_consistently(problem.queries, graph, normals, orientation.facing)
+    return as_ground(normals, orientation) if is_ground else orientation
+
+
+def _seen_queries(cloud: Cloud, problem: Problem) -> Cloud:
+    """The queries, each with the viewpoint of the cloud's nearest point."""
+    tree, wanted, queries, _, size = problem
+    few = wanted._replace(k=PLANE_POINTS)
+    nearest = fit_all(tree, queries, size, few, NO_FACING, outputs=(), listed=1).neighbours[:, 0]
+    positions = np.zeros((size, 3))
+    viewpoints = np.zeros((size, 3))
+    for some in steps(queries.used):
+        rows = queries.rows[some]
+        positions[rows] = queries.coordinates[:, some].T
+        viewpoints[rows] = cloud.viewpoints_of(tree.rows[np.maximum(nearest[some], 0)])
+    return Cloud(positions, viewpoint=viewpoints)
 
 
 def _arrays_needed(problem: Problem, options: NormalsOptions) -> set[str]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.voxels import Voxels, VoxelsOptions
-from eigenframe.core.neighbours.tree import Tree, build_tree
 from eigenframe.core.normals.consistent import orient_rows
-from eigenframe.core.normals.orientation import choose_orientation, face_rows
-from eigenframe.core.points import Points, gather, restore_order, usable_points
+from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.normals.orientation import as_ground, face_rows, face_viewpoints
+from eigenframe.core.points import Points, restore_order, usable_points
 from eigenframe.core.pool import steps
 from eigenframe.core.solver.decompose import decompose_packed
 from eigenframe.core.solver.packed import COUNT, MEAN
@@ -17,9 +17,7 @@ from eigenframe.core.solver.sums import moments_of_groups
 from eigenframe.core.voxels.cells import number_voxels
 from eigenframe.core.voxels.cost import cost as cost
 from eigenframe.core.voxels.forms import covariances_of, mean_gicp_covariances, normals_of
-
-_SCENE_POINTS = 4096
-"""Enough to tell what kind of scene the cloud is."""
+from eigenframe.core.voxels.samples import tree_of_sample, tree_of_slice
 
 
 def run(cloud: Cloud, options: VoxelsOptions) -> Voxels:
@@ -28,6 +26,7 @@ def run(cloud: Cloud, options: VoxelsOptions) -> Voxels:
     voxels = number_voxels(points, float(options.size))
     packed = moments_of_groups(points.coordinates, *voxels, with_scatter=bool(options.outputs))
     result = _counts_and_means(packed, missing=len(cloud) - points.used)
+    _note_what_is_stated(result, cloud, options, points, voxels.firsts)
     if not options.outputs:
         return result
 
@@ -56,22 +55,34 @@ def _counts_and_means(packed: Array, missing: int) -> Voxels:
     return Voxels(count=counts, means=means, missing=missing)
 
 
+def _note_what_is_stated(
+    result: Voxels, cloud: Cloud, options: VoxelsOptions, points: Points, firsts: Array
+) -> None:
+    """A voxel was seen from where its first point was, which no mean of several need be."""
+    result.up = cloud.up
+    if options.viewpoint is not None:
+        result.seen_from = options.viewpoint.copy()
+    elif cloud.has_many_viewpoints:
+        result.seen_from = cloud.viewpoints_of(points.rows[firsts])
+    elif cloud.viewpoint is not None:
+        result.seen_from = cloud.viewpoint.copy()
+
+
 def _orient(
     result: Voxels, normals: Array, cloud: Cloud, points: Points, options: VoxelsOptions
 ) -> None:
     """Choose the signs of `normals` (voxels, 3) in place, and note the rule in `result`."""
-    orientation = choose_orientation(cloud, options, partial(_tree_of_sample, points))
-    result.orient = orientation.rule
-    result.viewpoint = orientation.viewpoint
+    orientation = choose_orientation(
+        cloud, options, partial(tree_of_sample, points), partial(tree_of_slice, points)
+    )
     for some in steps(len(normals)):
         face_rows(normals[some], result.means[some], orientation.facing)
-    if orientation.rule == "consistent":
-        orient_rows(result.means, normals, orientation.facing)
-
-
-def _tree_of_sample(points: Points) -> Tree:
-    stride = points.used // _SCENE_POINTS
-    if stride % 2 == 0:  # An even stride could fall in step with a sensor's beams.
-        stride += 1
-    sample = points.coordinates[:, : points.used : stride].T
-    return build_tree(gather(sample, keep_zeros=True), with_moments=False)
+    if orientation.is_per_point:
+        face_viewpoints(normals, result.cloud)
+    if orientation.rule == "consistent" and orient_rows(result.means, normals, orientation.facing):
+        orientation = as_ground(normals, orientation)
+    result.orient = orientation.rule
+    result.orient_evidence = orientation.evidence
+    result.viewpoint = orientation.viewpoint
+    if orientation.evidence == "measured":
+        result.seen_from = orientation.viewpoint
