@@ -91,6 +91,31 @@ def test_the_size_alone_can_prove_the_layout(read, rng):
         read("a.bin", points[:1000].tobytes())
 
 
+@pytest.mark.parametrize("columns", [None, 3])
+def test_zeros_do_not_show_their_precision(read, columns):
+    with pytest.raises(FileError, match="--dtype float64"):
+        read("a.bin", bytes(24), columns=columns)
+    assert_array_equal(read("a.bin", bytes(24), dtype="float64").points, np.zeros((1, 3)))
+    assert_array_equal(read("a.bin", bytes(12), columns=columns).points, np.zeros((1, 3)))
+
+
+def test_property_a_few_values_among_zeros_give_the_right_points_or_ask(read, rng):
+    for _ in range(400):
+        shape = (rng.integers(1, 7), rng.integers(3, 7))
+        table = np.round(10 * rng.normal(size=shape), rng.choice([0, 15]))
+        table = np.where(rng.random(shape) < rng.random(), table, 0).astype(
+            rng.choice(["f4", "f8"])
+        )
+        try:
+            cloud = read("a.bin", table.tobytes(), columns=shape[1])
+        except FileError as error:
+            question = str(error)
+        else:
+            assert_array_equal(cloud.points, table[:, :3], strict=True)
+            continue
+        assert "--dtype" in question
+
+
 def test_other_bytes_are_no_cloud(read, rng):
     with pytest.raises(FileError, match="--dtype"):
         read("a.bin", rng.bytes(48_000))

@@ -20,6 +20,8 @@ _TAME = (1e-25, 1e12)
 _USUAL = (1e-8, 1e8)
 """For a file of so few values that all might be tame by chance."""
 _FEW_VALUES = 32
+_FEWEST_WITNESSES = 8
+"""The lower half of a float64 is usual by chance once in 5 times, and 8 are once in 300,000."""
 _MOST_WILD = 0.1
 _WIDENED_BITS = (1 << 29) - 1
 """These are 0 in a float64 that was a float32, or is a whole number."""
@@ -28,7 +30,7 @@ _WIDENED_BITS = (1 << 29) - 1
 def read_bin(file: BinaryIO, reading: Reading) -> Cloud:
     stated = _stated_width(reading.columns)
     data = read_exactly(file, bytes_left(file))
-    precision = reading.dtype or ("float64" if _has_lower_halves(data) else "float32")
+    precision = reading.dtype or _precision(data, stated)
     values = _as(data, np.dtype(f"<f{np.dtype(precision).itemsize}"))
     if not reading.dtype and _wild(_some_rows(values)).mean() > 1 / 3:
         raise _unknown_precision()
@@ -63,13 +65,26 @@ def _some_rows(table: Array) -> Array:
     return table[np.random.default_rng(0).integers(len(table), size=_CHECKED_ROWS)]
 
 
-def _has_lower_halves(data: Array) -> bool:
-    """Read as float32, a float64 gives a tame number, after one that is random bits or nearly 0."""
+def _precision(data: Array, stated_width: int | None) -> str:
+    """Read as float32, a float64 gives a tame number, after one that is random bits or nearly 0.
+
+    Zeros are the same in both precisions, so they are no evidence.
+    """
     pairs = _some_rows(data[: len(data) // 8 * 8].view("<f4").reshape(-1, 2))
-    if len(pairs) < 3 or not pairs.view("<u4").any():
-        return False
+    if len(pairs) < 3:
+        return "float32"
     lower, upper = _wild(pairs, _USUAL if len(pairs) < _FEW_VALUES else _TAME).mean(axis=0)
-    return bool(_are_widened(pairs[:, 0]) or lower > max(2 * upper, _MOST_WILD / 4))
+    if lower > max(2 * upper, _MOST_WILD / 4):
+        return "float64"
+    full_lower_halves = np.count_nonzero(pairs[:, 0].view("<u4") & _WIDENED_BITS)
+    if full_lower_halves >= _FEWEST_WITNESSES:
+        return "float32"
+    if not full_lower_halves and np.count_nonzero(pairs[:, 1]) >= _FEWEST_WITNESSES:
+        return "float64"
+    widths = [stated_width] if stated_width else _WIDTHS
+    if any(len(data) % (8 * width) == 0 for width in widths):
+        raise _unknown_precision()
+    return "float32"
 
 
 def _are_widened(lower_halves: Array) -> Array:
