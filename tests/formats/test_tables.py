@@ -265,11 +265,24 @@ def test_property_an_ordinary_table_is_never_misread_and_seldom_asks(read, rng):
     ("encoding", "names"),
     [("cp1252", "Ort;Größe;Température °C"), ("cp1252", "n;T °C;p"), ("gbk", "地区;工业;农业"),
      ("cp932", "地域;人口;面積"), ("cp1251", "город;масса;длина"),
-     ("utf-8", "Ort;Größe;µ")],
+     ("cp949", "id;키;나이"), ("cp949", "id;온도;습도"), ("cp950", "id;身高;體重"),
+     ("cp1252", "id;População;Produção"), ("utf-8", "Ort;Größe;µ")],
 )  # fmt: skip
 def test_names_in_a_spreadsheets_encoding(read, encoding, names):
     table = read(f"{names}\nA;1,5;7\nB;2,5;3\n".encode(encoding))
     assert list(table.columns) == names.split(";")[1:]
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Ilość"), ("cp949", "인구")])
+def test_a_reading_that_is_as_likely_is_shown_with_its_option(read, caplog, encoding, name):
+    with caplog.at_level("INFO", "eigenframe"):
+        read(f"{name};b\n1;2\n3;7\n".encode(encoding))
+    assert f"--encoding {encoding} for '{name};b" in caplog.text
+
+
+def test_a_few_names_are_judged_alike_above_many_rows(read):
+    text = "키,나이\n" + "".join(f"{n % 7}.5,{n % 11}.25\n" for n in range(5000))
+    assert read(text.encode("cp949")).columns == ("키", "나이")
 
 
 def test_the_encoding_option_overrules(read):
