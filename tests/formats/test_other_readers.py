@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import laspy
 import numpy as np
@@ -64,6 +65,43 @@ def test_digits_win_at_survey_offsets(run, caplog, tmp_path, rng, command, offse
         read_cloud(tmp_path / "out/a.pcd").points, points.astype(written), strict=True
     )
     assert ("PCL reads only float32" in said) == ((asked, written) == ("auto", "f8"))
+
+
+@pytest.mark.parametrize("command", ["normals", "voxels", "tiles"])
+def test_open3d_and_pcl_read_every_digit_at_survey_offsets(run, needs, o3d, tmp_path, rng, command):
+    needs("pcl_convert_pcd_ascii_binary")
+    points = 5 * sphere(rng, 2500) + UTM
+    write_cloud(tmp_path / "a.pcd", points)
+    (tmp_path / "out").mkdir()
+    options = {"normals": [], "voxels": ["--size", 2], "tiles": ["--tile-points", 1000]}
+    run(command, "a.pcd", "-o", "out", *options[command])
+    legacy = o3d.io.read_point_cloud("out/a.pcd")
+    radial = (np.asarray(legacy.points) - UTM) / 5
+    assert np.nanmedian(np.abs((radial * legacy.normals).sum(axis=1))) > 0.95
+    if command != "voxels":
+        assert_array_equal(legacy.points, points)
+    subprocess.run(["pcl_convert_pcd_ascii_binary", "out/a.pcd", "pcl.pcd", "1"], check=True)
+    assert_array_equal(read_cloud("pcl.pcd").points, legacy.points)
+
+
+@pytest.mark.parametrize("has_arrow", [True, False])
+def test_a_float64_pcd_keeps_every_value(o3d, monkeypatch, tmp_path, rng, has_arrow):
+    opaque = rng.integers(2**24, size=50, dtype="u4") | 0xFF000000
+    fields = {
+        "rgb": opaque.view("f4"),
+        "stamp": rng.integers(2**64, size=50, dtype="u8"),
+        "several": np.r_[rng.random((49, 3)), [[np.nan, -np.inf, 1e-40]]].astype("f4"),
+    }
+    cloud = Cloud(rng.random((50, 3)) + UTM, fields)
+    with monkeypatch.context() as patch:
+        if not has_arrow:
+            patch.setitem(sys.modules, "pyarrow", None)
+        write_cloud(path := tmp_path / "a.pcd", cloud)
+    for name, values in (fields | {"rgb": opaque}).items():
+        assert_array_equal(read_cloud(path).fields[name], values, strict=True)
+    legacy = o3d.io.read_point_cloud(str(path))
+    assert_array_equal(legacy.points, cloud.points)
+    assert_allclose(legacy.colors, opaque.view("u1").reshape(-1, 4)[:, 2::-1] / 255)
 
 
 @pytest.mark.parametrize("suffix", [".pcd", ".ply"])

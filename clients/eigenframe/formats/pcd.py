@@ -62,7 +62,16 @@ def read_pcd(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
 
 
 def write_pcd(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
-    records.write_binary(file, parts, _written_columns, partial(_written_header, count))
+    records.write(file, parts, _written_columns, partial(_written_header, count), _write_records)
+
+
+def _needs_text(columns: Mapping[str, Array]) -> bool:
+    """Open3D's read_point_cloud takes every binary float64 for 0, but reads it right as text."""
+    return bool(columns["x"].dtype == np.float64)
+
+
+def _write_records(file: BinaryIO, columns: Mapping[str, Array]) -> None:
+    (records.write_lines if _needs_text(columns) else records.write_packed)(file, columns)
 
 
 def _written_columns(cloud: Cloud) -> dict[str, Array]:
@@ -71,6 +80,10 @@ def _written_columns(cloud: Cloud) -> dict[str, Array]:
         columns[name] = columns[name].astype(
             np.result_type(columns[name], columns["x"]), copy=False
         )
+    for name in columns.keys() & {"rgb", "rgba"}:
+        if _needs_text(columns) and columns[name].dtype == np.float32:
+            # As PCL writes it: as a float, an opaque colour may be a NaN, whose bits text loses.
+            columns[name] = columns[name].view(np.uint32)
     return columns
 
 
@@ -90,7 +103,7 @@ def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> l
         "HEIGHT": [str(height)],
         "VIEWPOINT": [f"{number:.17g}" for number in (*position, *np.roll(turn, 1))],
         "POINTS": [str(count)],
-        "DATA": ["binary"],
+        "DATA": ["ascii" if _needs_text(columns) else "binary"],
     }
     return [
         "# .PCD v0.7 - Point Cloud Data file format",

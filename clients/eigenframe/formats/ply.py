@@ -78,7 +78,9 @@ def read_ply(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
 
 
 def write_ply(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
-    records.write_binary(file, parts, _written_columns, partial(_written_header, count))
+    records.write(
+        file, parts, _written_columns, partial(_written_header, count), records.write_packed
+    )
 
 
 def _written_columns(cloud: Cloud) -> dict[str, Array]:

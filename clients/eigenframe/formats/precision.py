@@ -13,8 +13,8 @@ CHOICES = ("auto", "float32", "float64")
 SUFFIXES = (".pcd", ".ply")
 ADVICE = (
     "Coordinates are written as float64, because float32 would move them. PCL reads only "
-    "float32, and so does Open3D's read_point_cloud in a PCD: shift the cloud near the origin "
-    "first, or give --precision float32 and lose the digits"
+    "float32: for it, shift the cloud near the origin first, or give --precision float32 and "
+    "lose the digits"
 )
 _TOLERANCE = 1e-6
 """Of the cloud's size."""

@@ -164,14 +164,36 @@ def _as_declared(column: Column, parsed: Array) -> Array:
     return declared
 
 
-def write_binary(
+def write_packed(file: BinaryIO, columns: Mapping[str, Array]) -> None:
+    file.write(interleaved(columns).view(np.uint8).data)
+
+
+def write_lines(file: BinaryIO, columns: Mapping[str, Array]) -> None:
+    """A record to a line. Each number has the fewest digits that give it back."""
+    singles = [single for values in columns.values() for single in np.atleast_2d(values.T)]
+    try:
+        import pyarrow
+        import pyarrow.csv
+    except ImportError:  # The thin client has no Arrow.
+        file.writelines(
+            f"{' '.join(map(str, row))}\n".encode() for row in zip(*singles, strict=True)
+        )
+        return
+    table = pyarrow.table(singles, [str(number) for number in range(len(singles))])
+    pyarrow.csv.write_csv(
+        table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
+    )
+
+
+def write(
     file: BinaryIO,
     parts: Iterable[Cloud],
     columns_of: Callable[[Cloud], Mapping[str, Array]],
     header_of: Callable[[Cloud, Mapping[str, Array]], Sequence[str]],
+    write_records: Callable[[BinaryIO, Mapping[str, Array]], None],
 ) -> None:
     for number, part in enumerate(parts):
         columns = columns_of(part)
         if number == 0:
             file.write("".join(f"{line}\n" for line in header_of(part, columns)).encode())
-        file.write(interleaved(columns).view(np.uint8).data)
+        write_records(file, columns)
