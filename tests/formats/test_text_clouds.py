@@ -109,3 +109,42 @@ def test_text_in_a_written_csv_stays_text(tmp_path):
     with (tmp_path / "a.csv").open(newline="") as file:
         assert [row[3] for row in csv.reader(file)] == ["'@note", "'=1+1", 'a,"b"', "two\nlines"]
     assert_array_equal(read_cloud(tmp_path / "a.csv").points, POINTS[:3])
+
+
+@pytest.mark.parametrize("separator", [",", " ", ";"])
+@pytest.mark.parametrize(
+    ("usual", "last"),
+    [("{:03}", "A7"), ("1{}", "007"), ("{}", "9007199254740993"), ("1234567890{}", "5"),
+     ("{:018}", "1"), ("1{:018}", "007"), ("9{:024}", "1")],
+)  # fmt: skip
+def test_identifiers_are_written_as_they_were_read(run, tmp_path, rng, separator, usual, last):
+    names = [*map(usual.format, range(99)), last]
+    lines = [
+        f"{name},{x},{y},{z}" for name, (x, y, z) in zip(names, rng.random((100, 3)), strict=True)
+    ]
+    (tmp_path / "a.txt").write_text("\n".join(["point,x,y,z", *lines]).replace(",", separator))
+    run("normals", "a.txt", "-o", "b.csv", "-k", 9)
+    with (tmp_path / "b.csv").open(newline="") as file:
+        assert [row["point"] for row in csv.DictReader(file)] == names
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".las", ".npy"])
+def test_formats_without_text_keep_an_identifiers_number(read, tmp_path, suffix):
+    cloud = read("a.csv", ("x,y,z,point\n" + rows("{},{},{},{n:03}")).encode())
+    write_cloud(path := tmp_path / f"b{suffix}", cloud)
+    assert_array_equal(read_cloud(path).fields["point"], np.arange(1, 41))
+
+
+def test_padded_labels_make_segments(read, ef):
+    cloud = read("a.csv", ("x,y,z,part\n" + rows("{},{},{},007")).encode())
+    assert ef.segments(cloud, "part").labels.tolist() == [7]
+
+
+def test_padded_measurements_stay_numbers(read):
+    fields = read("a.pts", rows("{} {} {} 0012 007 255 010").encode()).fields
+    assert [values[0] for values in fields.values()] == [12, 7, 255, 10]
+
+
+def test_padded_point_numbers_are_not_taken_for_x(read):
+    with pytest.raises(FileError, match="--columns 2,3,4"):
+        read("a.xyz", b"007 10 20 3\n012 15 21 4\n030 11 28 3\n")

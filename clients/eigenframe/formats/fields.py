@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, FileError
+from eigenframe.formats.delimited import identifiers
 
 _log = logging.getLogger(__name__)
 _CACHED_RECORDS = 1 << 13
@@ -17,8 +18,12 @@ def storable(fields: Mapping[str, Array]) -> dict[str, Array]:
     stored = {}
     for name, values in fields.items():
         if values.dtype == object:
-            _log.warning("Field %r is text, which only CSV can hold, so it is left out", name)
-            continue
+            numbers = identifiers.as_numbers(values)
+            fate = "left out" if numbers is None else "written as numbers, with no leading zeros"
+            _log.warning("Field %r is text, which only CSV can hold, so it is %s", name, fate)
+            if numbers is None:
+                continue
+            values = numbers
         if name in ("x", "y", "z") or not re.fullmatch(r"[^\s\x00-\x1f]+", name):
             raise FileError(f"a field cannot be named {name!r}: use one word other than x, y or z")
         if values.dtype.kind not in "biuf" or values.itemsize > 8 or values.ndim > 2:

@@ -13,7 +13,7 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.cloud import NORMAL_FIELDS
 from eigenframe.contract.columns import unique_names
 from eigenframe.formats import colours, crs, fields
-from eigenframe.formats.delimited import coordinates
+from eigenframe.formats.delimited import coordinates, identifiers
 from eigenframe.formats.delimited.columns import Dialect, parse_columns
 from eigenframe.formats.delimited.encoding import as_utf8
 from eigenframe.formats.delimited.layout import Layout, find_layout
@@ -24,7 +24,6 @@ from eigenframe.formats.records import check_row_count
 _log = logging.getLogger(__name__)
 _HEAD_BYTES = 1 << 16
 _HEAD_ROWS = 24
-_FLOAT_DIGITS = 15
 _COMMENT_MARK = re.compile(rf"^({COMMENT.pattern}#*|\s*%)[ \t]*")
 _UNNAMED_FIELDS = {
     (".pts", 4): ("intensity",),
@@ -34,6 +33,10 @@ _UNNAMED_FIELDS = {
     (".xyzn", 6): NORMAL_FIELDS,
 }
 """What follows x, y and z, by the name's ending and the number of columns."""
+_MEASURED = re.compile(
+    r"[rgb]|red|green|blue|alpha|intensity|n[xyz]|normal_?[xyz]|withheld", re.IGNORECASE
+)
+"""Leading zeros only align these, and other formats and the analyses need them as numbers."""
 _NORMAL_NAMES = {
     spelling: name
     for axis, name in zip("xyz", NORMAL_FIELDS, strict=True)
@@ -52,14 +55,17 @@ def read_text(file: BinaryIO, reading: Reading) -> Cloud:
     claimed = None
     if suffix == ".pts":
         body, claimed = _without_counts(body, lines[: layout.first_line])
-    types = [float if i in axes else _field_type(layout, i) for i in range(layout.width)]
+    if reading.columns is None and not layout.names:
+        names[3:] = _UNNAMED_FIELDS.get((suffix, layout.width), names[3:])
+    types = [float if i in axes else _field_type(layout, i, names[i]) for i in range(layout.width)]
     dialect = Dialect(layout.separator, _decimal_mark(layout), max(axes) + 1, layout.first_line)
     columns = parse_columns(body, types, dialect)
     if claimed is not None:
         check_row_count(len(columns[0]), claimed)
     if reading.columns is None and not layout.names:
         coordinates.refuse_point_numbers(layout, columns)
-        names[3:] = _UNNAMED_FIELDS.get((suffix, layout.width), names[3:])
+    labels = [i for i, name in enumerate(names) if i not in axes and not _MEASURED.fullmatch(name)]
+    columns = _with_identifiers(columns, labels, body, dialect)
     others = {
         name: _typed(name, values)
         for index, (name, values) in enumerate(zip(names, columns, strict=True))
@@ -82,10 +88,20 @@ def write_csv(file: BinaryIO, parts: Iterable[Cloud], _: int) -> None:
     numbers = fields.storable({n: v for n, v in cloud.fields.items() if n not in texts})
     if cloud.points.dtype == np.float32:  # Text is read back as float64, which must not move them.
         cloud = replace(cloud, points=cloud.points.astype(float))
+    numbers = {name: _whole_as_integers(values) for name, values in numbers.items()}
     columns = fields.flattened(fields.with_coordinates(cloud, colours.unpacked(numbers)))
     if cloud.in_degrees:
         columns = fields.renamed(columns, {"x": "longitude", "y": "latitude"})
     write_columns(file, [*columns.items(), *texts.items()], ",", blank_nan=False)
+
+
+def _whole_as_integers(values: Array) -> Array:
+    """Arrow would write the point number 12345678901 as 1.2345678901e+10."""
+    if values.dtype != np.float64:
+        return values
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(np.int64)
+    return integers if np.array_equal(integers, values) else values
 
 
 def _head(text: bytes) -> list[bytes]:
@@ -123,13 +139,30 @@ def _decimal_mark(layout: Layout) -> str:
     return (shown_mark(cells) or ",") if has_commas else "."
 
 
-def _field_type(layout: Layout, column: int) -> type:
+def _field_type(layout: Layout, column: int, name: str) -> type:
     """A field of codes or qualified values stays text, since no result depends on it."""
     cells = [row.cells[column] for row in layout.rows if column < len(row.cells)]
     if column not in layout.numeric or not all(is_number(c) or is_missing(c) for c in cells):
         return object
-    are_long = all(cell.isdecimal() and len(cell) > _FLOAT_DIGITS for cell in cells)
-    return np.int64 if are_long else float  # As stamps in nanoseconds are.
+    if not _MEASURED.fullmatch(name) and any(map(identifiers.is_zero_padded, cells)):
+        return object
+    return np.int64 if all(map(identifiers.is_long, cells)) else float  # As nanosecond stamps are.
+
+
+def _with_identifiers(
+    columns: list[Array], candidates: Iterable[int], body: bytes, dialect: Dialect
+) -> list[Array]:
+    """An identifier that a number would change may first come far below the first rows."""
+    numbers = {i: columns[i] for i in candidates if columns[i].dtype != object}
+    suspects = identifiers.suspects(body, dialect.separator, numbers)
+    if not suspects:
+        return columns
+    types = [object if i in suspects else values.dtype for i, values in enumerate(columns)]
+    spelled = parse_columns(body, types, dialect)
+    return [
+        cells if i in suspects and identifiers.would_change(cells, values.dtype) else values
+        for i, (values, cells) in enumerate(zip(columns, spelled, strict=True))
+    ]
 
 
 def _without_counts(body: bytes, preamble: Sequence[bytes]) -> tuple[bytes, int | None]:

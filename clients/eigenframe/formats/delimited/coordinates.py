@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenframe.contract import Array, FileError
 from eigenframe.contract.columns import unique_names
+from eigenframe.formats.delimited.identifiers import is_zero_padded
 from eigenframe.formats.delimited.layout import Layout
 from eigenframe.formats.delimited.names import find_columns
 
@@ -98,6 +99,9 @@ def _may_be_point_numbers(layout: Layout, first: Array, second: Array) -> bool:
     if not np.isfinite(first).all() or (first % 1).any() or 2 * len(np.unique(first)) <= len(first):
         return False
     has_fourth = len(layout.numeric) > 3
+    is_padded = [any(map(is_zero_padded, cells)) for cells in layout.numeric_cells()[:2]]
+    if has_fourth and is_padded == [True, False]:
+        return True
     is_long = len(first) >= _FEWEST_NUMBERED_ROWS
     if (second[np.isfinite(second)] % 1).any():
         return is_long or (has_fourth and spelled_whole)
