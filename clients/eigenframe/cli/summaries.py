@@ -14,6 +14,7 @@ from eigenframe.contract.analyses.axes import Axes
 from eigenframe.contract.analyses.localizability import Localizability
 from eigenframe.contract.analyses.normals import Normals
 from eigenframe.contract.analyses.segments import Segments
+from eigenframe.contract.analyses.voxels import Voxels
 
 if TYPE_CHECKING:
     from eigenframe.formats.tables import Table
@@ -83,10 +84,12 @@ def _places(size: float) -> int:
 def describe_normals(normals: Normals) -> str:
     counts = np.bincount(normals.status, minlength=len(Status))
     parts = [f"{counts[s]:,} {s.name.lower().replace('_', ' ')}" for s in Status if counts[s]]
-    facing = "" if normals.viewpoint is None else f" {tuple(normals.viewpoint.tolist())}"
-    return (
-        f"{len(normals.status):,} points: {', '.join(parts)}; orientation: {normals.orient}{facing}"
-    )
+    return f"{len(normals.status):,} points: {', '.join(parts)}; {describe_signs(normals)}"
+
+
+def describe_signs(result: Normals | Voxels) -> str:
+    facing = "" if result.viewpoint is None else f" {tuple(result.viewpoint.tolist())}"
+    return f"orientation: {result.orient}{facing}, {result.orient_evidence}"
 
 
 def _numbers(values: Array, style: str) -> str:

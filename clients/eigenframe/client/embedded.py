@@ -78,7 +78,10 @@ class EmbeddedFeed:
     def prepare(self, source: Any) -> Cloud:
         cloud = as_cloud(source)
         return replace(
-            cloud, points=cloud.points.copy(), fields=needed_fields(cloud, self.analyses)
+            cloud,
+            points=cloud.points.copy(),
+            fields=needed_fields(cloud, self.analyses),
+            viewpoint=None if cloud.viewpoint is None else cloud.viewpoint.copy(),
         )
 
     def send(self, cloud: Cloud) -> None:

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO
 
 from eigenframe.contract import Cloud, FileError, as_cloud
+from eigenframe.contract.viewpoints import VIEWPOINT_FIELDS, viewpoint_fields, viewpoints_among
 from eigenframe.formats import colours, sidecars
 from eigenframe.formats.files import blaming
 from eigenframe.formats.outputs import check_output, written_whole
@@ -63,7 +64,8 @@ def read_parts(path: Path, most: int | None, reading: Reading) -> Iterator[Cloud
             parts = reader(file, most) if suffix in PART_READERS else [reader(file, reading)]
             if suffix in _WITH_SIDECARS:
                 parts = [sidecars.completed(path, cloud) for cloud in parts]
-            yield from map(reading.applied_to, parts)
+            for part in map(reading.applied_to, parts):
+                yield part if part.has_many_viewpoints else part.seen_as_fields_say()
 
 
 def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
@@ -74,7 +76,7 @@ def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
         cloud: N points: a `Cloud`, an (N, 3) array, or anything else that an analysis takes.
     """
     path = Path(path)
-    cloud = as_cloud(cloud)
+    cloud = _with_viewpoint_fields(as_cloud(cloud))
     check_output(path, WRITERS)
     if path.suffix.lower() in colours.EIGHT_BIT_SUFFIXES:
         cloud = replace(cloud, fields=colours.in_8_bits(cloud.fields))
@@ -87,6 +89,16 @@ def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
 def write_parts(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
     """`count` points in all, in the format that the file's name gives."""
     _function(WRITERS[Path(file.name).suffix.lower()])(file, parts, count)
+
+
+def _with_viewpoint_fields(cloud: Cloud) -> Cloud:
+    """Fields hold a viewpoint for each point. Those of an earlier one would overrule this one."""
+    if cloud.has_many_viewpoints:
+        return replace(cloud, fields={**cloud.fields, **viewpoint_fields(cloud.viewpoints_of())})
+    if cloud.viewpoint is None or viewpoints_among(cloud.fields) is None:
+        return cloud
+    others = {name: v for name, v in cloud.fields.items() if name not in VIEWPOINT_FIELDS}
+    return replace(cloud, fields=others)
 
 
 def _function(name: str) -> Any:

@@ -40,7 +40,21 @@ def read_e57(file: BinaryIO, reading: Reading) -> Cloud:
         for name in names
     }
     columns["scan"] = np.repeat(np.arange(len(scans), dtype=np.int32), list(map(len, scans)))
-    return Cloud(np.concatenate([scan.points for scan in scans]), columns, crs=scans[0].crs)
+    stations = _stations(scans)
+    viewpoints = None if stations is None else stations[columns["scan"]]
+    points = np.concatenate([scan.points for scan in scans])
+    return Cloud(points, columns, viewpoint=viewpoints, crs=scans[0].crs)
+
+
+def _stations(scans: list[Cloud]) -> Array | None:
+    """(scans, 3) where each was taken, if their poses tell.
+
+    One scan may have no shift, as the reference for the others. Several that have none, or all
+    with the same, were moved into place before they were stored.
+    """
+    stations = np.array([np.zeros(3) if s.viewpoint is None else s.viewpoint for s in scans])
+    unmoved = sum(scan.viewpoint is None for scan in scans)
+    return stations if unmoved <= 1 and np.ptp(stations, axis=0).any() else None
 
 
 def scan_count(path: Path) -> int:

@@ -91,7 +91,9 @@ def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> l
     grid = first.file_header
     is_part = isinstance(grid, _Grid) and len(first) < count == grid.points
     height = grid.height if is_part else first.height
-    position = np.zeros(3) if first.viewpoint is None else first.viewpoint
+    position = first.viewpoint
+    if position is None or first.has_many_viewpoints:
+        position = np.zeros(3)
     turn = np.eye(4)[3] if first.sensor_orientation is None else first.sensor_orientation
     rows = {
         "VERSION": ["0.7"],

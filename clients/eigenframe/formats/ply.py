@@ -95,8 +95,7 @@ def _written_columns(cloud: Cloud) -> dict[str, Array]:
 
 def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> list[str]:
     remarks = comments.of_system(first) + comments.of_frame(first)
-    if first.viewpoint is not None:
-        remarks.append("viewpoint {:.17g} {:.17g} {:.17g}".format(*first.viewpoint))
+    remarks += comments.of_viewpoint(first)
     return [
         "ply",
         "format binary_little_endian 1.0",
@@ -169,8 +168,6 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
                 break
             case ["format", name, _] if name in _BYTE_ORDERS:
                 encoding = name
-            case ["comment", "viewpoint", x, y, z] if (x + y + z).strip("0123456789.e+-") == "":
-                details["viewpoint"] = records.real_numbers([x, y, z], 3, "the viewpoint comment")
             case ["comment" | "obj_info", *_]:
                 remarks.append(" ".join(words[1:]))
             case ["element", name, count] if encoding:

@@ -1,4 +1,4 @@
-"""CSV and .npy have no place for a stamp, a frame id or the unit of z, so a file beside does."""
+"""CSV and .npy have no place for a stamp, frame id, viewpoint or unit of z. A file beside has."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -13,12 +13,13 @@ _FIRST_LINE = "eigenframe 1, for a file of {} bytes"
 
 
 def write_beside(path: Path, cloud: Cloud) -> None:
-    if not (cloud.stamp or cloud.frame_id or cloud.z_scale != 1):
+    of_sensor = comments.of_frame(cloud) + comments.of_viewpoint(cloud)
+    if not of_sensor and cloud.z_scale == 1:
         with suppress(OSError):  # There is seldom an old one, and its name may even be too long.
             _beside(path).unlink()
         return
     lines = [_FIRST_LINE.format(path.stat().st_size)]
-    lines += comments.of_frame(cloud) + comments.of_system(cloud)
+    lines += of_sensor + comments.of_system(cloud)
     with written_whole(_beside(path)) as file:
         file.write("".join(f"{line}\n" for line in lines).encode())
 

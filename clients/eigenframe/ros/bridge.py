@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from eigenframe.client import Client, Frame
+from eigenframe.client.guesses import GuessNotice
 from eigenframe.contract import MissingExtra
 from eigenframe.ros.nodes import Node
 
@@ -39,8 +40,10 @@ def run_bridge(
             stream.close()
 
     threading.Thread(target=spin, daemon=True).start()
+    notice = GuessNotice()
     for frame in _reported(stream):
         if frame.normals and frame.axes:
+            notice.check(frame.normals)
             header = frame.source.header
             publish_pose(messages.pose(header, frame.axes))
             publish_markers(messages.markers(header, frame.axes))

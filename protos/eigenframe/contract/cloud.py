@@ -15,7 +15,6 @@ from eigenframe.contract.columns import column_names, matched_columns
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.pointcloud2 import decode_fields
 from eigenframe.contract.viewpoints import (
-    VIEWPOINT_FIELDS,
     as_viewpoints,
     checked_scan_sizes,
     vertical_of,
@@ -167,6 +166,11 @@ class Cloud:
         """Positions in the cloud's coordinates, with z in the unit of x and y."""
         return positions if self.z_scale == 1 else positions * (1.0, 1.0, self.z_scale)
 
+    def seen_as_fields_say(self) -> Cloud:
+        """With the viewpoints that its fields vp_x, vp_y and vp_z hold, if they hold any."""
+        viewpoints = viewpoints_among(self.fields)
+        return self if viewpoints is None else replace(self, viewpoint=viewpoints, scan_sizes=None)
+
     def field(self, name: str) -> Array:
         """The field of this `name`, or an error that lists those that there are."""
         if name not in self.fields:
@@ -175,14 +179,8 @@ class Cloud:
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Array], **details: Any) -> Cloud:
-        """A cloud from named columns, among which x, y and z stand in either letter case.
-
-        Columns vp_x, vp_y and vp_z become its viewpoint, and overrule one in the `details`.
-        """
+        """A cloud from named columns, among which x, y and z stand in either letter case."""
         fields = dict(columns)
-        if (viewpoints := viewpoints_among(fields)) is not None:
-            fields = {name: fields[name] for name in fields if name not in VIEWPOINT_FIELDS}
-            details |= {"viewpoint": viewpoints, "scan_sizes": None}
         coordinates = []
         for axis in "xyz":
             values = fields.pop(axis if axis in fields else axis.upper(), None)
@@ -192,7 +190,7 @@ class Cloud:
                     f"{axis!r} is not such a field among {list(columns)}"
                 )
             coordinates.append(values)
-        return cls(_side_by_side(*coordinates), fields, **details)
+        return cls(_side_by_side(*coordinates), fields, **details).seen_as_fields_say()
 
     @classmethod
     def from_pointcloud2(cls, message: Any, data: Array | None = None, **details: Any) -> Cloud:

@@ -123,6 +123,10 @@ def _declared(options: Any) -> dict[str, Option]:
 ORIENT_RULES = ("auto", "viewpoint", "up", "consistent", "none")
 BOXES = ("pca", "upright", "lshape", "tight")
 STANDING_BOXES = ("upright", "lshape")
+GUESSED_SIGNS = (
+    "The signs of the normals are a guess. To state them, give the sensor's position "
+    "(--viewpoint X Y Z) or the direction that they should face (--up X Y Z)"
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

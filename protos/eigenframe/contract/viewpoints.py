@@ -50,11 +50,15 @@ def checked_scan_sizes(sizes: Any, viewpoint: Array | None, points: int) -> Arra
 def viewpoints_among(fields: Mapping[str, Array]) -> Array | None:
     """The (N, 3) that the fields hold, unless they are what writers leave when they know none."""
     columns = [fields.get(name) for name in VIEWPOINT_FIELDS]
-    present = [column for column in columns if column is not None and column.ndim == 1]
+    present = [column for column in columns if column is not None and _is_numbers(column)]
     if len(present) < len(columns):
         return None
     viewpoints = np.stack(present, axis=1, dtype=float)
     return viewpoints if viewpoints.any() and np.isfinite(viewpoints).all() else None
+
+
+def _is_numbers(column: Array) -> bool:
+    return column.ndim == 1 and column.dtype.kind in "fiu"
 
 
 def viewpoint_fields(viewpoints: Array) -> dict[str, Array]:

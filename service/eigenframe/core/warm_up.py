@@ -39,7 +39,6 @@ def warm_up() -> None:
 
 
 def _run_everything(analyses: Iterable[Any]) -> None:
-    # The sample is a steep sheet, because that goes through every test that orient="auto" has.
     sheet = np.random.default_rng(0).random((256, 2)) @ [[1, 0, 1], [0, 1, 0]]
     samples = [Cloud(sheet.astype(precision)) for precision in (np.float32, np.float64)]
     for module in analyses:

@@ -67,11 +67,13 @@ def index_file(
         roundings = []
         whites = []
         size = zeros = itemsize = 0
+        has_viewpoint_fields = False
         for part in parts_of(path, most, reading):
             cloud = for_analysis(part, path)
             part_blocks, part_zeros = _index_part(task, key, size, cloud)
             blocks.append(part_blocks)
             size += len(part)
+            has_viewpoint_fields |= part.has_many_viewpoints
             zeros += part_zeros
             itemsize = max(itemsize, cloud.points.itemsize)
             if path.suffix.lower() in colours.EIGHT_BIT_SUFFIXES and len(part):
@@ -85,13 +87,24 @@ def index_file(
             "white": max(whites, default=0) if all(whites) else 0,
             "crs": part.crs,
             "z_scale": part.z_scale,
-            "viewpoint": np.full(3, np.nan) if cloud.viewpoint is None else cloud.viewpoint,
+            "has_viewpoint_fields": has_viewpoint_fields,
+            "viewpoint": _or_unknown(None if has_viewpoint_fields else cloud.viewpoint),
+            "up": _or_unknown(cloud.up),
             "fits_float32": not roundings
             or reduce(precision.Rounding.merged, roundings).is_harmless,
         }
         return {"blocks": np.concatenate(blocks)} | {n: np.array(fact) for n, fact in facts.items()}
 
     return scratch.remembered(key, build)
+
+
+def _or_unknown(vector: Array | None) -> Array:
+    return np.full(3, np.nan) if vector is None else vector
+
+
+def stated(file: dict[str, Array], fact: str) -> Array | None:
+    """A vector that `index_file` has noted, or None if the file states none."""
+    return None if np.isnan(file[fact]).any() else file[fact]
 
 
 def _index_part(task: Task, key: str, first_row: int, cloud: Cloud) -> tuple[Array, int]:

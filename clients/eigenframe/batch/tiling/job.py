@@ -14,7 +14,7 @@ import numpy as np
 from eigenframe.batch.engine import Progress, executor, silently
 from eigenframe.batch.files import Files, listed, with_reading
 from eigenframe.batch.tiling import scratch
-from eigenframe.batch.tiling.index import Index, first_ids, index_file
+from eigenframe.batch.tiling.index import Index, first_ids, index_file, stated
 from eigenframe.batch.tiling.output import Output, Writer
 from eigenframe.batch.tiling.plan import make_plan, sample_stride
 from eigenframe.batch.tiling.state import State, locked
@@ -22,6 +22,7 @@ from eigenframe.batch.tiling.tile import fit_tile
 from eigenframe.contract import Array, Cloud, FileError, InvalidInput
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.contract.kinds import check_choice
+from eigenframe.contract.options import GUESSED_SIGNS
 from eigenframe.core.kernel_cache import edition
 from eigenframe.formats import precision as precisions
 from eigenframe.formats.clouds import PART_READERS
@@ -31,7 +32,7 @@ from eigenframe.formats.outputs import Inputs, check_output, output_folder
 from eigenframe.formats.reading import Reading
 
 _log = logging.getLogger(__name__)
-_LAYOUT_VERSION = 2
+_LAYOUT_VERSION = 3
 
 
 def tiles(
@@ -66,6 +67,7 @@ def tiles(
     options, reading = with_reading(NormalsOptions, given)
     if options.orient == "consistent":
         raise InvalidInput("consistent signs need the whole cloud at once; use up or viewpoint")
+    options.require_fit_for_any_cloud()
     if options.queries is not None:
         raise InvalidInput("tiles writes the files' own points, so it takes no queries")
     if not (isinstance(tile_points, int) and tile_points >= 1000):
@@ -138,9 +140,8 @@ class _Job:
     def run(self, tasks: Executor) -> None:
         files = self._index_files(tasks)
         index = Index.merge(self.work, f"{self.key}-blocks", files)
-        viewpoints = [None if np.isnan(f["viewpoint"]).any() else f["viewpoint"] for f in files]
         asked = self.options.with_z_scaled(float(files[0]["z_scale"]))
-        record, pieces = self._fit_tiles(tasks, index, viewpoints, asked)
+        record, pieces = self._fit_tiles(tasks, index, files, asked)
         own_side = self.options.orient in ("auto", "viewpoint")
         own_side &= self.options.viewpoint is None and self.options.up is None
         waiting = self.unfinished()
@@ -156,7 +157,8 @@ class _Job:
                 first_id=first_id,
                 size=int(file["size"]),
                 pieces={part: pieces[part] for part in parts.tolist()},
-                viewpoint=viewpoints[number] if own_side else None,
+                viewpoint=stated(file, "viewpoint") if own_side else None,
+                faces_viewpoint_fields=own_side and bool(file["has_viewpoint_fields"]),
                 precision=self._precision_of(self.targets[number], file),
                 white=int(file["white"]),
             )
@@ -190,16 +192,26 @@ class _Job:
         return files
 
     def _fit_tiles(
-        self, tasks: Executor, index: Index, viewpoints: list[Array | None], asked: NormalsOptions
+        self, tasks: Executor, index: Index, files: list[dict[str, Array]], asked: NormalsOptions
     ) -> tuple[np.dtype[np.void], dict[int, list[tuple[str, int, int]]]]:
         """The type of the tiles' records, and where each part's are."""
         if not (parts := index.parts()):
             raise InvalidInput("there is no point to use: the files are empty, or all are missing")
         stride = sample_stride(sum(int(part["stop"][-1]) for part in parts), self.tile_points)
         points = np.concatenate(list(tasks.map(partial(index.sample, stride), parts)))
+        used = [file for file in files if len(file["blocks"])]
+        viewpoints = [stated(file, "viewpoint") for file in used]
+        ups = [stated(file, "up") for file in used]
         shared = all(np.array_equal(viewpoint, viewpoints[0]) for viewpoint in viewpoints)  # type: ignore[arg-type]
-        sample = Cloud(points, viewpoint=viewpoints[0] if shared else None, keep_zeros=True)
-        cut, options, sensor = make_plan(sample, stride, self.tile_points, asked)
+        sample = Cloud(
+            points,
+            viewpoint=viewpoints[0] if shared else None,
+            up=ups[0] if all(up is not None for up in ups) else None,
+            keep_zeros=True,
+        )
+        cut, options, sensor, evidence = make_plan(sample, stride, self.tile_points, asked)
+        if evidence == "guessed" and not all(map(_states_its_sensor, used)):
+            _log.warning(GUESSED_SIGNS)
         names = [f"{self.key}-{number}" for number in range(len(cut))]
         fitted = tasks.map(partial(fit_tile, index, options, sensor), cut, names)
         pieces = defaultdict(list)
@@ -209,3 +221,7 @@ class _Job:
             for part, start, stop in places.tolist():
                 pieces[part].append((name, start, stop))
         return self.work.load(names[0]).dtype, pieces
+
+
+def _states_its_sensor(file: dict[str, Array]) -> bool:
+    return bool(file["has_viewpoint_fields"]) or stated(file, "viewpoint") is not None

@@ -11,7 +11,8 @@ from eigenframe.batch.files import parts_of
 from eigenframe.batch.tiling import scratch
 from eigenframe.batch.tiling.state import State
 from eigenframe.contract import Array, Cloud, FileError, Status
-from eigenframe.core.normals.orientation import Facing, as_vector, face_rows
+from eigenframe.contract.viewpoints import VIEWPOINT_FIELDS
+from eigenframe.core.normals.orientation import face_viewpoints
 from eigenframe.formats.clouds import write_parts
 from eigenframe.formats.colours import in_8_bits
 from eigenframe.formats.outputs import written_whole
@@ -32,6 +33,8 @@ class Output:
     """By a part's first id: the tiles' files, and the records in them, that are of that part."""
     viewpoint: Array | None
     """What this file's normals face, whatever the others' do."""
+    faces_viewpoint_fields: bool
+    """Each normal faces its point's own viewpoint instead."""
     precision: str | None
     """Of the coordinates, or None for the source's."""
     white: int
@@ -82,11 +85,15 @@ def _results(
         fitted = work.load(tile)[start:stop]
         records.view(whole)[fitted["id"] - first_id] = fitted.view(whole)
     arrays = {name: records[name] for name in (record.names or ())[1:]}
-    if output.viewpoint is not None:
-        normals = arrays["normals"].copy()
-        points = np.array(part.in_one_unit(part.points), float, order="C")
-        face_rows(normals, points, Facing(as_vector(output.viewpoint), 1.0))
-        arrays["normals"] = normals
+    viewpoint = output.viewpoint
+    if output.faces_viewpoint_fields:
+        # A part that was all seen from the origin does not state that by itself.
+        columns = np.stack([part.fields[name] for name in VIEWPOINT_FIELDS], axis=1)
+        viewpoint = part.in_one_unit(np.nan_to_num(columns))
+    if viewpoint is not None:
+        arrays["normals"] = arrays["normals"].copy()
+        seen = Cloud(part.in_one_unit(part.points), viewpoint=viewpoint)
+        face_viewpoints(arrays["normals"], seen)
     return arrays
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud, TooLarge
 from eigenframe.contract.analyses.normals import NormalsOptions
-from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.normals import find_sensor
 from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.normals.orientation import Orientation
 from eigenframe.core.normals.patches import CELL_SIZES, PATCH_CELLS
 from eigenframe.core.normals.reach import SLACK, own_reach
 from eigenframe.core.simd.vectors import Vector
@@ -45,6 +45,7 @@ class Plan(NamedTuple):
     options: NormalsOptions
     """With the orientation settled."""
     sensor: Vector | None
+    orient_evidence: str
 
 
 class _Box(NamedTuple):
@@ -87,7 +88,9 @@ def make_plan(sample: Cloud, stride: int, tile_points: int, options: NormalsOpti
         if not by_radius and len(halo) > samples_a_tile:
             margin = halo[samples_a_tile]
         tiles.append(Tile(box.low, box.high, margin))
-    return Plan(tiles, _oriented(sample, tree, options), find_sensor(sample, options, tree))
+    orientation = choose_orientation(sample, options, lambda: tree)
+    sensor = find_sensor(sample, options, tree)
+    return Plan(tiles, _oriented(options, orientation), sensor, orientation.evidence)
 
 
 def _halo_widths(reach: Array, stride: int, options: NormalsOptions) -> Array:
@@ -104,10 +107,11 @@ def _halo_depths(points: Array, box: _Box, margin: float) -> Array:
     return np.sort(depths[(depths > 0) & (depths <= margin)])
 
 
-def _oriented(sample: Cloud, tree: Tree, options: NormalsOptions) -> NormalsOptions:
+def _oriented(options: NormalsOptions, orientation: Orientation) -> NormalsOptions:
     """The options with one rule for all tiles. Consistent signs cannot cross tiles, so use up."""
-    rule, viewpoint, _ = choose_orientation(sample, options, lambda: tree)
-    return replace(options, orient="up" if rule == "consistent" else rule, viewpoint=viewpoint)
+    if orientation.rule in ("up", "consistent"):
+        return replace(options, orient="up", up=np.array(orientation.facing.target))
+    return replace(options, orient=orientation.rule, viewpoint=orientation.viewpoint)
 
 
 def _divided(points: Array, box: _Box, count: int) -> Iterator[_Box]:

@@ -21,6 +21,7 @@ def run(arguments: Namespace) -> int:
     from eigenframe.cli import flags
     from eigenframe.cli.rewriting import rewrite_each
     from eigenframe.cli.summaries import describe_normals
+    from eigenframe.client.guesses import GuessNotice
     from eigenframe.contract.analyses.normals import NormalsOptions
     from eigenframe.formats.crs import System, check_one_system
     from eigenframe.formats.results import arrays_of, with_results
@@ -28,12 +29,14 @@ def run(arguments: Namespace) -> int:
     given = flags.given(arguments, "normals")
     options = NormalsOptions(**given)
     queries = given["queries"]
+    notice = GuessNotice()
 
     def add_normals(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
         if queries is not None:
             systems = System(cloud.crs), System(queries.crs)
             check_one_system(zip((arguments.file, arguments.queries), systems, strict=True))
         result = client.analyse(cloud, options)
+        notice.check(result)
         written = cloud if queries is None else queries
         fields = with_results(written.fields, arrays_of(result))
         return replace(written, fields=fields), describe_normals(result)

@@ -74,11 +74,13 @@ def run(arguments: Namespace) -> int:
 
 def _pictures(client: Client, recording: Recording, arguments: Namespace) -> Iterator[Picture]:
     """Round and round. A bad frame is skipped, unless all are bad."""
+    from eigenframe.client.guesses import GuessNotice
     from eigenframe.contract import InvalidInput
     from eigenframe.formats.files import blaming
 
     last = None
     failures = 0
+    notice = GuessNotice()
     for entry in chain.from_iterable(iter(recording.entries, None)):
         try:
             cloud = entry.load()
@@ -90,6 +92,7 @@ def _pictures(client: Client, recording: Recording, arguments: Namespace) -> Ite
                 raise
             shared.report(error)
         else:
+            notice.check(last.normals)
             yield last
 
 

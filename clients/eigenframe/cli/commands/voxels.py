@@ -28,19 +28,29 @@ def run(arguments: Namespace) -> int:
 
     from eigenframe.cli import flags
     from eigenframe.cli.rewriting import rewrite_each
+    from eigenframe.cli.summaries import describe_signs
+    from eigenframe.client.guesses import GuessNotice
     from eigenframe.contract.analyses.voxels import VoxelsOptions
     from eigenframe.formats.results import arrays_of, result_fields
 
     options = VoxelsOptions(**flags.given(arguments, "voxels"))
+    notice = GuessNotice()
 
     def downsample(client: Client, cloud: Cloud) -> tuple[Cloud, str]:
-        arrays = arrays_of(client.analyse(cloud, options))
-        means = arrays.pop("means") / (1.0, 1.0, cloud.z_scale)  # Back in the file's own units.
+        result = client.analyse(cloud, options)
+        notice.check(result)
+        arrays = arrays_of(result)
+        own_units = (1.0, 1.0, cloud.z_scale)
+        means = arrays.pop("means") / own_units
         # float32 stays float32, which PCL needs, unless it is too coarse for the voxels' means.
         step = np.spacing(cloud.points.dtype.type(np.abs(means).max()))
         if step <= _FINE_ENOUGH * options.size and arguments.precision != "float64":
             means = means.astype(cloud.points.dtype)
         summary = f"{len(means):,} voxels of {arrays['count'].sum():,} points"
-        return replace(cloud, points=means, fields=result_fields(arrays), height=1), summary
+        if result.normals is not None:
+            summary += f"; {describe_signs(result)}"
+        viewpoint = None if result.seen_from is None else result.seen_from / own_units
+        fields = result_fields(arrays)
+        return replace(cloud, points=means, fields=fields, viewpoint=viewpoint, height=1), summary
 
     return rewrite_each(arguments, downsample)

@@ -9,6 +9,7 @@ import numpy as np
 from eigenframe.contract import Array, Cloud, FileError, needs_extra
 from eigenframe.contract.analyses.normals import OUTPUTS
 from eigenframe.contract.cloud import NORMAL_FIELDS
+from eigenframe.contract.viewpoints import vertical_of
 from eigenframe.formats import comments, crs, fields
 from eigenframe.formats.files import bytes_left, library_errors, part_sizes, read_exactly
 from eigenframe.formats.las import variable_records as kinds
@@ -44,7 +45,8 @@ def read_las(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
         for data in _point_bytes(file, header, size, most):
             points, others = _decoded(np.frombuffer(data, header.point_format.dtype()), header)
             guessed = not details.get("crs") and crs.looks_like_degrees(points)
-            yield Cloud(points, others, **{**details, "in_degrees": True} if guessed else details)
+            stated = details | {"up": vertical_of(details.get("crs", ""), points)}
+            yield Cloud(points, others, **{**stated, "in_degrees": True} if guessed else stated)
 
 
 def _details(source: Source) -> dict[str, Any]:

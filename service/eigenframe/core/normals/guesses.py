@@ -54,7 +54,7 @@ def _is_seen_from_origin(tree: Tree, view: View, from_above: View) -> bool:
     points = points[:, points.any(axis=0)]
     directions = points / np.hypot.reduce(points, axis=0)
     middle = directions.mean(axis=1)
-    spread = np.arccos(min(np.linalg.norm(middle), 1.0))
+    spread = np.arccos(np.linalg.norm(middle).clip(max=1.0))
     is_overhead = middle[2] > 0 and from_above.layered <= view.layered + _CHANCE
     if from_above.layered <= _LAYERED_GROUND or is_overhead:
         off_axis = np.arctan2(np.hypot(*middle[:2]), abs(middle[2]))

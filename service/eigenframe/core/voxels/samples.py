@@ -1,4 +1,4 @@
-"""Small trees by which to choose signs, since one of the whole cloud would cost more than voxels."""
+"""Small trees to choose signs by. One of the whole cloud would cost more than the voxels do."""
 
 import numpy as np
 
