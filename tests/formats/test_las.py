@@ -22,7 +22,8 @@ from support.surveys import OREGON, geo_keys, write_las, write_survey
 @pytest.mark.parametrize(("layout", "version"), [(0, "1.2"), (3, "1.2"), (6, "1.4"), (8, "1.4")])
 def test_normals_are_added_and_all_else_is_kept(cli, tmp_path, rng, suffix, layout, version):
     before = write_survey(tmp_path / f"a{suffix}", 9 * sphere(rng, 3000) + UTM, layout, version)
-    cli("normals", f"a{suffix}", "-o", f"b{suffix}", "-k", 12, "--outputs", "planarity")
+    options = ["-k", 12, "--outputs", "planarity", "--orient", "consistent"]
+    cli("normals", f"a{suffix}", "-o", f"b{suffix}", *options)
     after = laspy.read(tmp_path / f"b{suffix}")
     for name in before.point_format.dimension_names:
         assert_array_equal(after[name], before[name], name)

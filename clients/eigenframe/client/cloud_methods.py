@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from eigenframe.client.session import Session, as_function
-from eigenframe.contract import Cloud, as_cloud
+from eigenframe.contract import as_cloud
 from eigenframe.contract.analyses.axes import Axes, AxesOptions
 from eigenframe.contract.analyses.localizability import Localizability, LocalizabilityOptions
 from eigenframe.contract.analyses.normals import Normals, NormalsOptions
@@ -201,10 +201,7 @@ class CloudMethods(Session):
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,
         )
-        result = cast(Voxels, self.analyse(cloud, options, timeout=timeout))
-        if isinstance(cloud, Cloud) and cloud.z_scale == 1:
-            result.crs = cloud.crs
-        return result
+        return cast(Voxels, self.analyse(cloud, options, timeout=timeout))
 
     def localizability(
         self,

@@ -159,7 +159,6 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
     if next(lines)[0].lower() != "ply":
         raise FileError("this is not a PLY file: its first line is not 'ply'")
     encoding = ""
-    details: dict[str, Any] = {}
     elements: list[_Element] = []
     remarks = []
     for words in lines:
@@ -184,7 +183,7 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
                 elements[-1].columns.append(Column("_".join(words[2:]), dtype))
             case _:
                 raise FileError(f"unexpected line in the PLY header: {' '.join(words)[:80]!r}")
-    return encoding, elements, details | comments.details_in(remarks)
+    return encoding, elements, comments.details_in(remarks)
 
 
 def _skip(file: BinaryIO, element: _Element) -> None:

@@ -33,7 +33,6 @@ class Voxels(CloudResult):
         seen_from: Where the sensor was, if that is stated or measured: (3,), or (V, 3) for each
             voxel's first point.
         up: (3,) the direction that the cloud states its ground to face.
-        crs: The cloud's coordinate system, if the means are in its units.
 
     It also has `missing`, `frame_id`, `stamp`, `sequence` and `compute_seconds`.
     """
@@ -48,7 +47,6 @@ class Voxels(CloudResult):
     viewpoint: Array | None = None
     seen_from: Array | None = None
     up: Array | None = None
-    crs: str = ""
 
     @property
     def cloud(self) -> Cloud:
@@ -57,7 +55,6 @@ class Voxels(CloudResult):
             self.means,
             viewpoint=self.seen_from,
             up=self.up,
-            crs=self.crs,
             frame_id=self.frame_id,
             stamp=self.stamp,
             sequence=self.sequence,

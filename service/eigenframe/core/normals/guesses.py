@@ -9,6 +9,7 @@ from eigenframe.core.neighbours.tree import HIGH, LOW, Tree
 from eigenframe.core.normals.orientation import UP, Orientation, along, toward
 from eigenframe.core.normals.rays import View, spread_sample, view_from
 from eigenframe.core.normals.sensor import ORIGIN, RAYS
+from eigenframe.core.points import MAX_COORDINATE
 from eigenframe.core.simd.lanes import LANES
 
 _LAYERED_GROUND = 0.2
@@ -51,7 +52,7 @@ def _is_seen_from_origin(tree: Tree, view: View, from_above: View) -> bool:
     if view.hidden > _HIDDEN_VIEW or view.layered > _LAYERED_VIEW or _touches_origin(tree):
         return False
     points = tree.coordinates[:, spread_sample(tree.used, _DIRECTIONS)].astype(float)
-    points = points[:, points.any(axis=0)]
+    points = points[:, points.any(axis=0) & (np.abs(points) < MAX_COORDINATE).all(axis=0)]
     directions = points / np.hypot.reduce(points, axis=0)
     middle = directions.mean(axis=1)
     spread = np.arccos(np.linalg.norm(middle).clip(max=1.0))
@@ -65,8 +66,8 @@ def _is_seen_from_origin(tree: Tree, view: View, from_above: View) -> bool:
 def _touches_origin(tree: Tree) -> bool:
     """A sensor has room around it, which the foot of a model that stands at the origin has not."""
     leaves = tree.boxes[: ceil(tree.used / LANES**2)]
-    low = leaves[:, LOW:HIGH]
-    high = leaves[:, HIGH:]
+    low = leaves[:, LOW:HIGH].clip(-MAX_COORDINATE, MAX_COORDINATE)
+    high = leaves[:, HIGH:].clip(-MAX_COORDINATE, MAX_COORDINATE)
     margins = _CLEARANCE * (high - low).max(axis=1, keepdims=True)
     return bool(((low <= margins) & (high >= -margins)).all(axis=1).any())
 

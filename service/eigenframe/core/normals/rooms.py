@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.core.points import MAX_COORDINATE
 
 SAMPLE = 8192
 _POINTS_A_CELL = 16
@@ -27,6 +28,7 @@ def is_furnished_room(points: Array, normals: Array) -> bool:
     """Of a sample of at most `SAMPLE` points and their normals, both (n, 3)."""
     if len(points) < SAMPLE // 4 or not _has_floor(normals):
         return False
+    points = points.clip(-MAX_COORDINATE, MAX_COORDINATE)
     low, high = np.quantile(points, _BULK, axis=0)
     size = np.linalg.norm(high - low)
     if not size:

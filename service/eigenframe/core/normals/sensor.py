@@ -30,6 +30,8 @@ _UNGRIDDED_SHARE = 0.2
 _HIDDEN_PER_EVEN = 0.25
 """Distant rays stay even from a little way off, but then the near ones hide each other."""
 _NOTHING_HIDDEN = 0.025
+_LITTLE_HIDDEN = 0.1
+"""Up to this, too few signs are at stake to pay for a search."""
 _MOST_HIDDEN = 0.35
 """Foliage seems to hide up to so much from a real sensor. A closed surface hides half of itself."""
 
@@ -49,7 +51,7 @@ _PROBE_STEP = 0.2
 _MOVES = np.array([(0, 0, 1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, -1)], float)
 _CHANCE_GAIN = 0.04
 _CLEAR_GAIN = 0.12
-"""In `_merit`: what a step must gain, and what the whole search must gain to leave the origin."""
+"""In `_merit`: what a step must gain, and what the first must gain to leave the origin."""
 
 
 class Sensor(NamedTuple):
@@ -102,10 +104,8 @@ def _near_origin(tree: Tree, leaves: _Leaves, sample: Array, growth: float) -> S
     view = view_from(tree, toward(ORIGIN), sample)
     if growth >= _FULL_GROWTH and view.hidden <= _NOTHING_HIDDEN:
         return Sensor(ORIGIN, "measured")
-    if (start := _better_start(tree, leaves)) is not None:
-        place, better = _climb(tree, leaves, sample, start)
-        if _merit(better) > _merit(view) + _CLEAR_GAIN and better.hidden <= _MOST_HIDDEN:
-            return Sensor(place, "guessed")
+    if view.hidden > _LITTLE_HIDDEN and (better := _better_than(view, tree, leaves, sample)):
+        return better
     if view.hidden > _MOST_HIDDEN:
         return None
     return Sensor(ORIGIN, "measured" if _is_even(view) else "guessed")
@@ -125,25 +125,30 @@ def _away_from_origin(tree: Tree, leaves: _Leaves, sample: Array) -> Sensor | No
     start = leaves.middle_of_densest()
     if _growth_with_range(leaves, start) < _FULL_GROWTH:
         return None
-    place, view = _climb(tree, leaves, sample, start)
+    place, view = _climb(tree, leaves, sample, start, view_from(tree, toward(start), sample))
     if view.hidden > _MOST_HIDDEN or _growth_with_range(leaves, place) < _FULL_GROWTH:
         return None
     return Sensor(place, "guessed")
 
 
-def _better_start(tree: Tree, leaves: _Leaves) -> Array | None:
-    """A cheap look around the origin, which spares most scans the search."""
-    sample = spread_sample(tree.used, _FEW_RAYS)
+def _better_than(origin: View, tree: Tree, leaves: _Leaves, sample: Array) -> Sensor | None:
+    """A place near the origin with a clearly better view. A cheap look spares most the search."""
+    few = spread_sample(tree.used, _FEW_RAYS)
     step = _PROBE_STEP * np.median(leaves.ranges_from(ORIGIN))
     places = [*(step * _MOVES), leaves.middle_of_densest()]
-    place, _ = _best_of(tree, sample, ORIGIN, view_from(tree, toward(ORIGIN), sample), places)
-    return None if place is ORIGIN else place
+    start, _ = _best_of(tree, few, ORIGIN, view_from(tree, toward(ORIGIN), few), places)
+    if start is ORIGIN:
+        return None
+    view = view_from(tree, toward(start), sample)
+    if _merit(view) <= _merit(origin) + _CLEAR_GAIN:
+        return None
+    place, view = _climb(tree, leaves, sample, start, view)
+    return Sensor(place, "guessed") if view.hidden <= _MOST_HIDDEN else None
 
 
-def _climb(tree: Tree, leaves: _Leaves, sample: Array, place: Array) -> tuple[Array, View]:
+def _climb(tree: Tree, leaves: _Leaves, sample: Array, place: Array, view: View) -> tuple[Array, View]:
     """A compass search for the greatest merit."""
     typical_range = np.median(leaves.ranges_from(place))
-    view = view_from(tree, toward(place), sample)
     for step in _STEPS:
         checkpoint()
         place, view = _best_of(tree, sample, place, view, place + step * typical_range * _MOVES)
@@ -168,10 +173,11 @@ def _best_of(
 def _sample_leaves(tree: Tree) -> _Leaves:
     groups, slots = np.divmod(spread_sample(tree.used // LANES, _LEAVES), LANES)
     boxes = tree.boxes[groups, :, slots].astype(float)
+    boxes = boxes[(np.abs(boxes) < MAX_COORDINATE).all(axis=1)]
     low = boxes[:, LOW:HIGH]
     high = boxes[:, HIGH:]
     sizes = np.linalg.norm(high - low, axis=1)
-    has_size = (sizes > 0) & (sizes < MAX_COORDINATE)
+    has_size = sizes > 0
     return _Leaves(centres=((low + high) / 2)[has_size], sizes=sizes[has_size])
 
 

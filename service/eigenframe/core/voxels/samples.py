@@ -12,9 +12,8 @@ from eigenframe.core.pool import steps
 from eigenframe.core.simd.vectors import Vector, dot
 
 _SAMPLE_POINTS = 4096
-_SLICE_POINTS = 2048
-_SLICE_SINE = 0.02
-"""Half the thickness of a slice: about a degree, which is several of a scanner's steps."""
+_SLICE_SINE = 0.04
+"""Half a slice's thickness: two degrees, so that few of its rays lose a neighbour at its faces."""
 _OBLIQUE = np.array([0.48, 0.6, 0.64])
 """A direction that is along no axis, and so across no sensor's field of view."""
 
@@ -27,8 +26,9 @@ def tree_of_slice(points: Points) -> Tree:
     """Of points near one plane through the origin, where they keep their neighbouring rays."""
     middle = points.used // 2
     across = np.cross(points.coordinates[:, middle], _OBLIQUE)
-    normal = as_vector(across / (np.hypot.reduce(across) or 1.0))
-    places = np.full(_SLICE_POINTS, middle)
+    sine = min(_SLICE_SINE, _SAMPLE_POINTS / points.used)  # More points have finer steps.
+    normal = as_vector(across / (np.hypot.reduce(across) or 1.0) / sine)
+    places = np.full(_SAMPLE_POINTS, middle)
     count = 0
     for some in steps(points.used):
         count = _list_slice(points.coordinates, some.start, some.stop, normal, places, count)
@@ -39,10 +39,13 @@ def tree_of_slice(points: Points) -> Tree:
 def _list_slice(
     coordinates: Array, start: int, stop: int, normal: Vector, places: Array, count: int
 ) -> int:
-    """Append to the first `count` `places` until they are full, and return how many there are."""
+    """Append to the first `count` `places` until they are full, and return how many there are.
+
+    The longer the plane's `normal` is, the thinner is the slice.
+    """
     for index in range(start, stop):
         point = point_at(coordinates, index)
-        if dot(point, normal) ** 2 <= _SLICE_SINE**2 * dot(point, point):
+        if dot(point, normal) ** 2 <= dot(point, point):
             if count == len(places):
                 break
             places[count] = index
