@@ -80,7 +80,9 @@ def _target(cloud: Cloud) -> Source:
     if descriptors := described(header, source.data_of(kinds.EXTRA_BYTES)):
         records.append(Record(kinds.EXTRA_BYTES, descriptors, b"Extra Bytes Record"))
     if lines := comments.of_frame(cloud) + comments.of_viewpoint(cloud):
-        records.append(Record(kinds.FRAME, "\n".join(lines).encode(), b"Stamp, frame id and viewpoint"))
+        records.append(
+            Record(kinds.FRAME, "\n".join(lines).encode(), b"Stamp, frame id and viewpoint")
+        )
     if header.version.minor < 4 and (descriptors or extended):
         # Extra dimensions are part of LAS only from 1.4, and PDAL ignores them before that.
         header.version = laspy.header.Version(1, 4)

@@ -25,6 +25,9 @@ _STACKING_POWER = 8
 """How sharply a vote fades as two parallel normals come to lie one above the other."""
 _WALL_VOTE = 0.07
 """How strongly two such normals vote for being opposed, as a thin wall's two faces are."""
+_CREASE_VOTE = 0.1
+_CREASE_POWER = 4
+"""What is left of a vote across a crease, and how soon a bend counts as one."""
 _SMOOTHNESS_POWER = 4
 """A point's mean vote is raised to this, which leaves foliage almost no weight."""
 _TINY = 1e-300
@@ -146,6 +149,10 @@ def _cast_votes(
             # along it join them first. Between two faces there are no others, and it adds up.
             stacked = parallel * abs(rises)
             trust = (1 - stacked) ** _STACKING_POWER - _WALL_VOTE * stacked * stacked
+
+            # Where two bodies pierce each other, creases lead to both sides of a surface. With
+            # less say, they are crossed only once each smooth face is whole.
+            trust *= _CREASE_VOTE + (1 - _CREASE_VOTE) * parallel**_CREASE_POWER
 
             # Squaring the agreement, with its sign kept, lets one clear edge outweigh several
             # doubtful ones.

@@ -27,6 +27,8 @@ _RANGE_NOISE = 0.02
 """Of the range. A sensor may be this far out along its own ray."""
 _EVEN = 0.95
 """Two distances are equal if their ratio is over this, as a tenth of random pairs are."""
+_EXACT = 0.995
+"""The same for the lattice of a camera or a raster, which hardly any random pair passes."""
 _MOST_BOXES = 1024
 """That one ray opens. Only one that runs along a surface of a huge cloud would open more."""
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -57,6 +59,8 @@ class View(NamedTuple):
     """The two nearest are at equal angles, as a scanner or a camera spaces its rays."""
     gridded: float
     """They are at equal distances too, so that they would look even from anywhere."""
+    exact: float
+    """The two angles are equal to within what a slightly different place would change."""
 
 
 class _Ray(NamedTuple):
@@ -80,16 +84,16 @@ def view_from(tree: Tree, sensor: Facing, sample: Array) -> View:
     """Of the rays through the points at the `sample`'s places in the tree."""
     rays, *counts = _count_rays(tree, sensor, sample)
     if not rays:
-        return View(hidden=1.0, layered=1.0, even=0.0, gridded=0.0)
+        return View(hidden=1.0, layered=1.0, even=0.0, gridded=0.0, exact=0.0)
     return View(*(count / rays for count in counts))
 
 
 @allocating_kernel
-def _count_rays(tree: Tree, sensor: Facing, sample: Array) -> tuple[int, int, int, int, int]:
+def _count_rays(tree: Tree, sensor: Facing, sample: Array) -> tuple[int, ...]:
     """How many rays have two neighbours, and how many of those count for each field of `View`."""
     stack = np.empty((MAX_LEVELS * LANES, 2), np.int64)
     offsets = np.empty((4, LANES), np.float32)
-    rays = hidden = layered = even = gridded = 0
+    rays = hidden = layered = even = gridded = exact = 0
     for index in sample:
         ray = _ray_through(tree, sensor, index)
         first, second = _two_neighbours(tree, ray, index // LANES, stack, offsets)
@@ -98,15 +102,18 @@ def _count_rays(tree: Tree, sensor: Facing, sample: Array) -> tuple[int, int, in
         rays += 1
         hidden += abs(first.along) > 1 and abs(first.along) * ray.per_range > _RANGE_NOISE
         layered += abs(first.along) > _LAYER
-        if _are_equal(first.angle, second.angle):
+        if _are_equal(first.angle, second.angle, _EVEN):
             even += 1
-            gridded += _are_equal(first.angle + first.along**2, second.angle + second.along**2)
-    return rays, hidden, layered, even, gridded
+            exact += _are_equal(first.angle, second.angle, _EXACT)
+            gridded += _are_equal(
+                first.angle + first.along**2, second.angle + second.along**2, _EVEN
+            )
+    return rays, hidden, layered, even, gridded, exact
 
 
 @inline
-def _are_equal(square: float, other_square: float) -> bool:
-    return min(square, other_square) > _EVEN**2 * max(square, other_square)
+def _are_equal(square: float, other_square: float, ratio: float) -> bool:
+    return min(square, other_square) > ratio**2 * max(square, other_square)
 
 
 @inline

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.neighbours.tree import HIGH, LOW, Tree
-from eigenframe.core.normals.orientation import toward
+from eigenframe.core.normals.orientation import UP, along, toward
 from eigenframe.core.normals.rays import View, spread_sample, view_from
 from eigenframe.core.points import MAX_COORDINATE
 from eigenframe.core.pool import checkpoint
@@ -22,6 +22,7 @@ ORIGIN = np.zeros(3)
 RAYS = 256
 """With so many, a share of them is known to within about 0.03."""
 _FEW_RAYS = 64
+_RASTER_RAYS = 32
 _LEAVES = 256
 
 _EVEN_SHARE = 0.4
@@ -29,6 +30,9 @@ _UNGRIDDED_SHARE = 0.2
 """Rays are evenly spaced if so many are even, and so many more are even than gridded."""
 _HIDDEN_PER_EVEN = 0.25
 """Distant rays stay even from a little way off, but then the near ones hide each other."""
+_MOST_FLAWS = 0.5
+_CHANCE_FLAWS = 0.02
+"""Shares of the rays that are not exactly even."""
 _NOTHING_HIDDEN = 0.025
 _LITTLE_HIDDEN = 0.1
 """Up to this, too few signs are at stake to pay for a search."""
@@ -78,12 +82,20 @@ class _Leaves(NamedTuple):
 def has_even_rays(tree: Tree) -> bool:
     """Whether a glance proves that the cloud is a raw scan from the origin, as it does for most."""
     for rays in (_FEW_RAYS, RAYS):
-        view = view_from(tree, toward(ORIGIN), spread_sample(tree.used, rays))
+        sample = spread_sample(tree.used, rays)
+        view = view_from(tree, toward(ORIGIN), sample)
         if not _is_even(view):
             return False
         if view.hidden <= _HIDDEN_PER_EVEN * view.even:
-            return True
+            # A rough raster of heights looks even from far beneath it, but more so from above.
+            return not is_more_exact(view_from(tree, along(UP), sample[:_RASTER_RAYS]), view)
     return False
+
+
+def is_more_exact(view: View, other: View) -> bool:
+    """Whether the points are a lattice in this view, with clearly fewer flaws than in the other."""
+    flaws = 1 - view.exact
+    return flaws < _MOST_FLAWS and 2 * flaws + _CHANCE_FLAWS < 1 - other.exact
 
 
 def find_scanner(tree: Tree, *, may_guess: bool) -> Sensor | None:
@@ -146,7 +158,9 @@ def _better_than(origin: View, tree: Tree, leaves: _Leaves, sample: Array) -> Se
     return Sensor(place, "guessed") if view.hidden <= _MOST_HIDDEN else None
 
 
-def _climb(tree: Tree, leaves: _Leaves, sample: Array, place: Array, view: View) -> tuple[Array, View]:
+def _climb(
+    tree: Tree, leaves: _Leaves, sample: Array, place: Array, view: View
+) -> tuple[Array, View]:
     """A compass search for the greatest merit."""
     typical_range = np.median(leaves.ranges_from(place))
     for step in _STEPS:

@@ -18,7 +18,7 @@ from eigenframe.core.points import Points, point_at
 from eigenframe.core.pool import STEP, in_turn, parallel_map, spans, steps
 from eigenframe.core.simd.vectors import Vector, dot, minus, plus, row, scaled, set_row, unit
 
-_SHALLOW_COSINE = 0.25
+_SHALLOW_COSINE = 0.4
 """A part may be a sheet if the mean cosine between its normals and the way out is under this."""
 _ONE_WAY_LENGTH = 0.7
 """A sheet's mean normal is longer than this. A thin tube's is not, though its cosine is low."""
