@@ -14,8 +14,8 @@ from eigenframe.contract import Cloud
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.core.neighbours.packet import neighbourhood
 from eigenframe.core.neighbours.tree import build_tree
-from eigenframe.core.normals.fits import fit_all
 from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.normals.fits import fit_all
 from eigenframe.core.points import usable_points
 from eigenframe.wire.calls import CALLS
 from support.servers import EIGENFRAME, running_server

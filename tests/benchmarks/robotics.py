@@ -1,6 +1,7 @@
 """Default normals, features, covariances, boxes, orientation and voxels against their peers."""
 
 import os
+import time
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,12 @@ from benchmarks.peers import (
     small_gicp_covariances,
     small_gicp_normals,
 )
-from benchmarks.timing import Table, through
+from benchmarks.timing import Table, milliseconds, race, through
+from eigenframe.client import Cloud
+from eigenframe.contract.analyses.normals import NormalsOptions
+from eigenframe.core.neighbours.tree import build_tree
+from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.points import usable_points
 from eigenframe.core.pool import thread_count
 from eigenframe.formats import read_cloud
 from support import lidar
@@ -196,4 +202,37 @@ def boxes(clients):
         )
 
 
-BENCHMARKS = [accuracy, adaptive, per_point, boxes]
+def signs(clients):
+    """What it costs to choose the rule for a scan that states nothing, and the slowest rule."""
+    print("\n### Choosing signs\n")
+    print("| Scan | Evidence | Deciding ms | k=20 call ms | Share |\n|---|---|--:|--:|--:|")
+    shares = []
+    for name, (raw, _) in scans().items():
+        cloud = Cloud(raw)
+        laps = [_seconds_to_decide(cloud) for _ in range(15)]
+        call = partial(clients["embedded"].normals, raw, k=20)
+        deciding, whole = np.median(laps), race({"call": call}, 15, 0.03)["call"]
+        shares.append(deciding / whole)
+        cells = [name, call().orient_evidence, milliseconds(deciding), milliseconds(whole)]
+        print(f"| {' | '.join(cells)} | {shares[-1]:.1%} |")
+    print(f"\nMedian {np.median(shares):.1%}, and at most {max(shares):.1%}")
+
+    _, scan = scans().get("kitti_000000.bin") or next(iter(scans().values()))
+    Table("Consistent signs", rounds=3).row(
+        "Consistent normals",
+        through(clients, "normals", scan, orient="consistent"),
+        {"Open3D": partial(_open3d_consistent, scan)},
+    )
+
+
+def _seconds_to_decide(cloud):
+    """As in a call, the tree has just been built."""
+    time.sleep(0.03)
+    options = NormalsOptions(k=20)
+    tree = build_tree(usable_points(cloud), with_moments=False)
+    started = time.perf_counter()
+    choose_orientation(cloud, options, lambda: tree)
+    return time.perf_counter() - started
+
+
+BENCHMARKS = [accuracy, adaptive, per_point, signs, boxes]

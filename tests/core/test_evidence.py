@@ -41,7 +41,7 @@ def test_property_a_rays_neighbours_are_the_nearest_in_direction(seed):
     angles, nearest = cKDTree(directions).query(directions[sample], 3)
     sizes = np.linalg.norm(np.ptp(points.reshape(-1, 16, 3), axis=1), axis=1)[sample // 16]
     gaps = np.abs(ranges[nearest[:, 1]] - ranges[sample])
-    view = view_from(tree, toward(sensor), sample)
+    view = view_from(tree, toward(sensor), 500)
     assert view.hidden == pytest.approx((gaps > sizes).mean(), abs=0.005)
     assert view.even == pytest.approx((angles[:, 1] > 0.95 * angles[:, 2]).mean(), abs=0.005)
 
@@ -70,7 +70,7 @@ def test_a_moved_scan_faces_where_its_sensor_stood_and_admits_the_guess(ef, shif
 
 
 def test_bare_road_in_a_vehicles_frame_faces_up(embedded):
-    assert share_facing(embedded.normals(scan(lidar.field) + (1, 0, 1.7)), UP) > 0.99
+    assert share_facing(embedded.normals(np.add(scan(lidar.field), (1, 0, 1.7))), UP) > 0.99
 
 
 def test_a_depth_frame_faces_its_camera_whatever_is_left_of_it(ef, rng):
@@ -120,9 +120,9 @@ def test_property_an_object_faces_out_however_it_lies(embedded, seed):
     on_side = np.arange(9000)[:, None] < 6000
     cone = rim * radii + on_side * (1 - radii) * (0, 0, 2)
     shapes = [
-        (ball + (0, 0, 1), ball),
+        (ball + UP, ball),
         (ball[ball[:, 2] < 0] + (0, 0, 0.5), ball[ball[:, 2] < 0]),
-        (cone - (0, 0, 0.5), np.where(on_side, rim + (0, 0, 0.5), (0, 0, -1))),
+        (cone - (0, 0, 0.5), np.where(on_side, rim + np.divide(UP, 2), (0, 0, -1))),
         scenes.box(rng, 1000, (2, 2, 0.1)),
     ]
     turn = rotation(rng) if seed else np.eye(3)

@@ -143,7 +143,7 @@ def test_a_coordinate_system_or_a_las_file_states_that_the_ground_faces_up(ef, r
 
 def test_up_is_away_from_the_earths_centre_in_geocentric_coordinates(ef, rng):
     turn = -TILT
-    points = (scenes.hills(rng.uniform(0, 60, (3000, 2))) + (0, 0, 6.37e6)) @ turn
+    points = np.add(scenes.hills(rng.uniform(0, 60, (3000, 2))), (0, 0, 6.37e6)) @ turn
     assert share_facing(ef.normals(Cloud(points, crs="EPSG:4936"), k=12), turn[2]) == 1
 
 

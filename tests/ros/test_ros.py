@@ -40,7 +40,7 @@ def check_graph(start, python, folder, embedded, **variables):
     points, address = street_scan(), free_address()
     sent = np.c_[points, np.arange(len(points))].astype("<f4")
     np.save(folder / "sent.npy", sent)
-    options = ["--topic", "/scan", "-k", "20", "--server", address]
+    options = ["--topic", "/scan", "-k", "20", "--orient", "consistent", "--server", address]
     bridge = start(python, "-m", "eigenframe.cli", "ros", *options, **variables)
     usable = np.flatnonzero(oracle.usable(sent[:, :3]))
     truth, axes = (
@@ -75,7 +75,7 @@ def check_graph(start, python, folder, embedded, **variables):
     assert bridge.wait(30) == 0
 
 
-def test_ros1(needs, start, tmp_path, embedded):
+def test_ros1(needs, start, tmp_path, embedded, capfd):
     needs("rosmaster")
     host, port = free_address().split(":")
     variables = {"ROS_IP": host, "ROS_HOSTNAME": host, "ROS_MASTER_URI": f"http://{host}:{port}"}
@@ -87,6 +87,7 @@ def test_ros1(needs, start, tmp_path, embedded):
 
     until(listening)
     check_graph(start, "/usr/bin/python3", tmp_path, embedded, ROS_VERSION="1", **variables)
+    assert capfd.readouterr().err.count("signs of the normals are a guess") == 1
 
 
 if ROS2_PYTHON := os.environ.get("EIGENFRAME_TEST_ROS2_PYTHON"):

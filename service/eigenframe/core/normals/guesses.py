@@ -6,9 +6,9 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.neighbours.tree import BOX_ROWS, HIGH, LOW, Tree
-from eigenframe.core.normals.orientation import UP, Orientation, along, toward
-from eigenframe.core.normals.rays import View, spread_sample, view_from
-from eigenframe.core.normals.sensor import ORIGIN, RAYS, is_more_exact
+from eigenframe.core.normals.orientation import UP, Orientation, along
+from eigenframe.core.normals.rays import RAYS, View, spread_sample, view_from
+from eigenframe.core.normals.sensor import AT_ORIGIN, ORIGIN, OVERHEAD, is_more_exact
 from eigenframe.core.points import MAX_COORDINATE
 from eigenframe.core.simd.lanes import LANES
 
@@ -36,15 +36,14 @@ _CAMERA_VIEWS = np.radians([10.0, 40.0])
 
 def guess_orientation(tree: Tree) -> Orientation:
     """A view from the origin, or else open ground, or else surfaces with an inside."""
-    sample = spread_sample(tree.used, RAYS)
-    from_above = view_from(tree, along(UP), sample)
-    from_origin = view_from(tree, toward(ORIGIN), sample)
+    from_above = view_from(tree, OVERHEAD)
+    from_origin = view_from(tree, AT_ORIGIN)
     leaves = _leaf_boxes(tree)
     is_level = _is_level(leaves)
     if not _touches_origin(leaves) and _is_seen_from_origin(
         tree, from_origin, from_above, is_level
     ):
-        return Orientation("viewpoint", "guessed", toward(ORIGIN), viewpoint=ORIGIN.copy())
+        return Orientation("viewpoint", "guessed", AT_ORIGIN, viewpoint=ORIGIN.copy())
     if is_level and from_above.layered <= _LAYERED_GROUND:
         return Orientation("up", "guessed", along(UP))
     return Orientation("consistent", "guessed", along(UP), may_be_ground=True)

@@ -19,6 +19,8 @@ from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum
 from eigenframe.core.simd.memory import peek, poke, store
 from eigenframe.core.simd.vectors import Vector, converted, dot, minus, scaled, store_rows
 
+RAYS = 256
+"""With so many, a share of them is known to within about 0.03."""
 _ECHO = 1e-3
 """A point within so many leaf sizes of a ray is a copy of its point, or another echo of it."""
 _LAYER = 0.25
@@ -73,28 +75,30 @@ class _Ray(NamedTuple):
     """One over the distance to the sensor. It is 0 for a sensor that is only a direction."""
 
 
+@allocating_kernel
 def spread_sample(used: int, count: int) -> Array:
     """At most `count` places among `used`, spread evenly but in step with no pattern."""
-    if used <= count:
-        return np.arange(used)
-    return (np.arange(count) * _GOLDEN_RATIO % 1 * used).astype(np.int64)
+    places = np.empty(min(used, count), np.int64)
+    for index in range(len(places)):
+        places[index] = index if used <= count else int(index * _GOLDEN_RATIO % 1 * used)
+    return places
 
 
-def view_from(tree: Tree, sensor: Facing, sample: Array) -> View:
-    """Of the rays through the points at the `sample`'s places in the tree."""
-    rays, *counts = _count_rays(tree, sensor, sample)
+def view_from(tree: Tree, sensor: Facing, most_rays: int = RAYS) -> View:
+    """Of the rays through a `spread_sample` of the tree's points."""
+    rays, *counts = _count_rays(tree, sensor, most_rays)
     if not rays:
         return View(hidden=1.0, layered=1.0, even=0.0, gridded=0.0, exact=0.0)
     return View(*(count / rays for count in counts))
 
 
 @allocating_kernel
-def _count_rays(tree: Tree, sensor: Facing, sample: Array) -> tuple[int, ...]:
+def _count_rays(tree: Tree, sensor: Facing, most_rays: int) -> tuple[int, ...]:
     """How many rays have two neighbours, and how many of those count for each field of `View`."""
     stack = np.empty((MAX_LEVELS * LANES, 2), np.int64)
     offsets = np.empty((4, LANES), np.float32)
     rays = hidden = layered = even = gridded = exact = 0
-    for index in sample:
+    for index in spread_sample(tree.used, most_rays):
         ray = _ray_through(tree, sensor, index)
         first, second = _two_neighbours(tree, ray, index // LANES, stack, offsets)
         if second.angle == np.inf:

@@ -13,14 +13,14 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.neighbours.tree import HIGH, LOW, Tree
 from eigenframe.core.normals.orientation import UP, along, toward
-from eigenframe.core.normals.rays import View, spread_sample, view_from
+from eigenframe.core.normals.rays import RAYS, View, spread_sample, view_from
 from eigenframe.core.points import MAX_COORDINATE
 from eigenframe.core.pool import checkpoint
 from eigenframe.core.simd.lanes import LANES
 
 ORIGIN = np.zeros(3)
-RAYS = 256
-"""With so many, a share of them is known to within about 0.03."""
+AT_ORIGIN = toward(ORIGIN)
+OVERHEAD = along(UP)
 _FEW_RAYS = 64
 _RASTER_RAYS = 32
 _LEAVES = 256
@@ -82,13 +82,12 @@ class _Leaves(NamedTuple):
 def has_even_rays(tree: Tree) -> bool:
     """Whether a glance proves that the cloud is a raw scan from the origin, as it does for most."""
     for rays in (_FEW_RAYS, RAYS):
-        sample = spread_sample(tree.used, rays)
-        view = view_from(tree, toward(ORIGIN), sample)
+        view = view_from(tree, AT_ORIGIN, rays)
         if not _is_even(view):
             return False
         if view.hidden <= _HIDDEN_PER_EVEN * view.even:
             # A rough raster of heights looks even from far beneath it, but more so from above.
-            return not is_more_exact(view_from(tree, along(UP), sample[:_RASTER_RAYS]), view)
+            return not is_more_exact(view_from(tree, OVERHEAD, _RASTER_RAYS), view)
     return False
 
 
@@ -103,20 +102,19 @@ def find_scanner(tree: Tree, *, may_guess: bool) -> Sensor | None:
     leaves = _sample_leaves(tree)
     if len(leaves.sizes) < LANES:
         return None
-    sample = spread_sample(tree.used, RAYS)
     growth = _growth_with_range(leaves, ORIGIN)
-    sensor = _near_origin(tree, leaves, sample, growth) if growth >= _SOME_GROWTH else None
+    sensor = _near_origin(tree, leaves, growth) if growth >= _SOME_GROWTH else None
     if not may_guess:
         return sensor if sensor and sensor.evidence == "measured" else None
-    return sensor or _away_from_origin(tree, leaves, sample)
+    return sensor or _away_from_origin(tree, leaves)
 
 
-def _near_origin(tree: Tree, leaves: _Leaves, sample: Array, growth: float) -> Sensor | None:
+def _near_origin(tree: Tree, leaves: _Leaves, growth: float) -> Sensor | None:
     """A vehicle's frame has its origin in the road, which no sensor there could have seen."""
-    view = view_from(tree, toward(ORIGIN), sample)
+    view = view_from(tree, AT_ORIGIN)
     if growth >= _FULL_GROWTH and view.hidden <= _NOTHING_HIDDEN:
         return Sensor(ORIGIN, "measured")
-    if view.hidden > _LITTLE_HIDDEN and (better := _better_than(view, tree, leaves, sample)):
+    if view.hidden > _LITTLE_HIDDEN and (better := _better_than(view, tree, leaves)):
         return better
     if view.hidden > _MOST_HIDDEN:
         return None
@@ -132,52 +130,49 @@ def _merit(view: View) -> float:
     return view.even - view.hidden
 
 
-def _away_from_origin(tree: Tree, leaves: _Leaves, sample: Array) -> Sensor | None:
+def _away_from_origin(tree: Tree, leaves: _Leaves) -> Sensor | None:
     """For a scan in a map's frame."""
     start = leaves.middle_of_densest()
     if _growth_with_range(leaves, start) < _FULL_GROWTH:
         return None
-    place, view = _climb(tree, leaves, sample, start, view_from(tree, toward(start), sample))
+    place, view = _climb(tree, leaves, start, view_from(tree, toward(start)))
     if view.hidden > _MOST_HIDDEN or _growth_with_range(leaves, place) < _FULL_GROWTH:
         return None
     return Sensor(place, "guessed")
 
 
-def _better_than(origin: View, tree: Tree, leaves: _Leaves, sample: Array) -> Sensor | None:
+def _better_than(origin: View, tree: Tree, leaves: _Leaves) -> Sensor | None:
     """A place near the origin with a clearly better view. A cheap look spares most the search."""
-    few = spread_sample(tree.used, _FEW_RAYS)
     step = _PROBE_STEP * np.median(leaves.ranges_from(ORIGIN))
     places = [*(step * _MOVES), leaves.middle_of_densest()]
-    start, _ = _best_of(tree, few, ORIGIN, view_from(tree, toward(ORIGIN), few), places)
+    start, _ = _best_of(tree, _FEW_RAYS, ORIGIN, view_from(tree, AT_ORIGIN, _FEW_RAYS), places)
     if start is ORIGIN:
         return None
-    view = view_from(tree, toward(start), sample)
+    view = view_from(tree, toward(start))
     if _merit(view) <= _merit(origin) + _CLEAR_GAIN:
         return None
-    place, view = _climb(tree, leaves, sample, start, view)
+    place, view = _climb(tree, leaves, start, view)
     return Sensor(place, "guessed") if view.hidden <= _MOST_HIDDEN else None
 
 
-def _climb(
-    tree: Tree, leaves: _Leaves, sample: Array, place: Array, view: View
-) -> tuple[Array, View]:
+def _climb(tree: Tree, leaves: _Leaves, place: Array, view: View) -> tuple[Array, View]:
     """A compass search for the greatest merit."""
     typical_range = np.median(leaves.ranges_from(place))
     for step in _STEPS:
         checkpoint()
-        place, view = _best_of(tree, sample, place, view, place + step * typical_range * _MOVES)
+        place, view = _best_of(tree, RAYS, place, view, place + step * typical_range * _MOVES)
     return place, view
 
 
 def _best_of(
-    tree: Tree, sample: Array, place: Array, view: View, others: Iterable[Array]
+    tree: Tree, rays: int, place: Array, view: View, others: Iterable[Array]
 ) -> tuple[Array, View]:
     """Each of the `others` must clearly beat the best so far.
 
     Bare ground looks the same from below, which is why the move up comes before the move down.
     """
     for other in others:
-        other_view = view_from(tree, toward(other), sample)
+        other_view = view_from(tree, toward(other), rays)
         if _merit(other_view) > _merit(view) + _CHANCE_GAIN:
             place = other
             view = other_view
