@@ -81,10 +81,11 @@ def test_a_depth_frame_faces_its_camera_whatever_is_left_of_it(ef, rng):
     assert share_facing(ef.normals(means), -means) == 1
 
 
-def test_a_narrow_view_with_no_noise_is_told_from_ground_by_its_lattice(embedded, rng):
-    rays = lattice(80, 80) - (39.5, 39.5, -500)
-    points = scenes.cast([lidar.rounded(1.6, (0, 0, 10), (1, 1, 1))], rays, rng, noise=0)
-    assert share_facing(embedded.normals(points), -points) == 1
+def test_a_narrow_view_with_little_noise_is_told_from_ground_by_its_lattice(embedded, rng):
+    rays = lattice(80, 80) - (139.5, 39.5, -500)
+    points = scenes.cast([lidar.block((30, 30, 1), (0, 0, 10))], rays, rng, noise=1e-4)
+    result = embedded.normals(points)
+    assert (*verdict(result), share_facing(result, -points)) == ("viewpoint", "guessed", 1)
 
 
 def test_the_rays_of_an_organised_cloud_meet_at_its_camera(ef, rng):
