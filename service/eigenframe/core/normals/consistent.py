@@ -6,7 +6,7 @@ Signs spread along the surest edges first, which is Hoppe's method.
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import kernel
+from eigenframe.core.jit import allocating_kernel, inline
 from eigenframe.core.neighbours.packet import neighbourhood
 from eigenframe.core.neighbours.tree import Tree, build_tree
 from eigenframe.core.normals.fits import fit_all, leaf_spans
@@ -16,18 +16,18 @@ from eigenframe.core.normals.sides import Surface, choose_sides
 from eigenframe.core.numbering import Numbering, number_keys
 from eigenframe.core.points import Points, gather, point_at
 from eigenframe.core.pool import STEP, parallel_map, spans, steps
-from eigenframe.core.simd.vectors import dot, minus, row
+from eigenframe.core.simd.across import bits, count_bits, total
+from eigenframe.core.simd.lanes import LANES, Lanes, magnitude, where
+from eigenframe.core.simd.memory import peek, poke, store
+from eigenframe.core.simd.vectors import Vector, dot, load_rows, minus, row
 
 GRAPH_NEIGHBOURS = 12
 _CROWDING_COPIES = GRAPH_NEIGHBOURS // 3
 """So many copies of a point in its own list, itself included, may cut it off from the others."""
-_STACKING_POWER = 8
-"""How sharply a vote fades as two parallel normals come to lie one above the other."""
 _WALL_VOTE = 0.07
-"""How strongly two such normals vote for being opposed, as a thin wall's two faces are."""
+"""How strongly parallel normals, one above the other, vote for being a thin wall's two faces."""
 _CREASE_VOTE = 0.1
-_CREASE_POWER = 4
-"""What is left of a vote across a crease, and how soon a bend counts as one."""
+"""What is left of a vote across a crease."""
 _SMOOTHNESS_POWER = 4
 """A point's mean vote is raised to this, which leaves foliage almost no weight."""
 _TINY = 1e-300
@@ -107,7 +107,7 @@ def _number_positions(points: Points) -> Numbering:
     return number_keys(*positions)
 
 
-@kernel
+@allocating_kernel
 def _cast_votes(
     coordinates: Array,
     normals: Array,
@@ -122,47 +122,59 @@ def _cast_votes(
     (n, GRAPH_NEIGHBOURS), and `smoothness` (n,). Returns whether some point with a normal is
     crowded by its own copies.
     """
+    # A point's neighbours are gathered a lane each: their positions, and then their normals.
+    gathered = np.full((6, LANES), np.nan)
+    lane_votes = np.empty(LANES)
     crowded = False
     for here in range(*span):
-        point = point_at(coordinates, here)
+        for lane in range(GRAPH_NEIGHBOURS):
+            there = peek(neighbours, (here, lane))
+            for axis in range(3):
+                position = peek(coordinates, (axis, max(there, 0)))
+                poke(gathered, (axis, lane), np.float64(position) if there >= 0 else np.nan)
+                poke(gathered, (3 + axis, lane), np.float64(peek(normals, (max(there, 0), axis))))
+        step = minus(load_rows(gathered, 0), point_at(coordinates, here))
         normal = row(normals, here)
-        copies = 0
-        sureness = 0.0
-        for index in range(neighbours.shape[1]):
-            is_listed = neighbours[here, index] >= 0
-            there = max(neighbours[here, index], 0)
-            step = minus(point_at(coordinates, there), point)
-            other = row(normals, there)
+        vote = _vote(step, normal, load_rows(gathered, 3 * LANES))
 
-            # Hoppe's test is the cosine alone, which says nothing across a right-angled crease.
-            # There, agreeing normals are mirror images in the plane halfway between the points,
-            # and mirroring one of them takes 2 * rises from the cosine. The less parallel the
-            # normals are, the more of that correction is applied.
-            cosine = dot(normal, other)
-            parallel = cosine * cosine
-            per_squared_length = 1 / (dot(step, step) + _TINY)
-            rises = dot(step, normal) * dot(step, other) * per_squared_length
-            agreement = cosine - 2 * (1 - parallel) * rises
-
-            # Parallel normals, one above the other, may be on one noisy surface or on the two
-            # faces of a thin wall, so they get a faint vote against. On one surface, the edges
-            # along it join them first. Between two faces there are no others, and it adds up.
-            stacked = parallel * abs(rises)
-            trust = (1 - stacked) ** _STACKING_POWER - _WALL_VOTE * stacked * stacked
-
-            # Where two bodies pierce each other, creases lead to both sides of a surface. With
-            # less say, they are crossed only once each smooth face is whole.
-            trust *= _CREASE_VOTE + (1 - _CREASE_VOTE) * parallel**_CREASE_POWER
-
-            # Squaring the agreement, with its sign kept, lets one clear edge outweigh several
-            # doubtful ones.
-            vote = agreement * abs(agreement) * trust
-
-            # A point with no normal gives a vote of NaN, which fails the last test.
-            is_edge = is_listed and there != here and abs(vote) > 0
-            votes[here, index] = vote if is_edge else 0.0
-            sureness += abs(vote) if is_edge else 0.0
-            copies += is_listed & (step == (0.0, 0.0, 0.0))
-        smoothness[here] = (sureness / GRAPH_NEIGHBOURS) ** _SMOOTHNESS_POWER
+        # An empty lane or a point with no normal gives a vote of NaN, which fails this test.
+        vote = where(magnitude(vote) > 0.0, vote, 0.0)
+        store(lane_votes, 0, vote)
+        for lane in range(GRAPH_NEIGHBOURS):
+            is_itself = peek(neighbours, (here, lane)) == here
+            poke(votes, (here, lane), np.float32(0.0 if is_itself else peek(lane_votes, lane)))
+        smoothness[here] = (total(magnitude(vote)) / GRAPH_NEIGHBOURS) ** _SMOOTHNESS_POWER
+        copies = count_bits(bits((step[0] == 0.0) & (step[1] == 0.0) & (step[2] == 0.0)))
         crowded |= copies >= _CROWDING_COPIES and not np.isnan(normal[0])
     return crowded
+
+
+@inline
+def _vote(step: Vector, normal: Vector, other: Vector) -> Lanes:
+    """From -1 to 1, for a point's `normal` and the `other` ones that lie a `step` from it."""
+    # Hoppe's test is the cosine alone, which says nothing across a right-angled crease. There,
+    # agreeing normals are mirror images in the plane halfway between the points, and mirroring one
+    # of them takes 2 * rises from the cosine. The less parallel the normals are, the more of that
+    # correction is applied.
+    cosine = dot(other, normal)
+    parallel = cosine * cosine
+    rises = dot(step, normal) * dot(step, other) / (dot(step, step) + _TINY)
+    agreement = cosine - 2.0 * (1.0 - parallel) * rises
+
+    # Parallel normals, one above the other, may be on one noisy surface or on the two faces of a
+    # thin wall, so their say fades sharply to a faint vote against. On one surface, the edges along
+    # it join them first. Between two faces there are no others, and it adds up.
+    stacked = parallel * magnitude(rises)
+    trust = _squared(_squared(_squared(1.0 - stacked))) - _WALL_VOTE * _squared(stacked)
+
+    # Where two bodies pierce each other, creases lead to both sides of a surface. With less say,
+    # they are crossed only once each smooth face is whole.
+    trust = trust * (_CREASE_VOTE + (1 - _CREASE_VOTE) * _squared(_squared(parallel)))
+
+    # Squaring the agreement, sign kept, lets one clear edge outweigh several doubtful ones.
+    return agreement * magnitude(agreement) * trust
+
+
+@inline
+def _squared(value: Lanes) -> Lanes:
+    return value * value

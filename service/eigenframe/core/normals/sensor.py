@@ -86,8 +86,10 @@ def has_even_rays(tree: Tree) -> bool:
         if not _is_even(view):
             return False
         if view.hidden <= _HIDDEN_PER_EVEN * view.even:
-            # A rough raster of heights looks even from far beneath it, but more so from above.
-            return not is_more_exact(view_from(tree, OVERHEAD, _RASTER_RAYS), view)
+            # A rough raster of heights looks even from far beneath it, and hides nothing.
+            return view.hidden > 0 or not is_more_exact(
+                view_from(tree, OVERHEAD, _RASTER_RAYS), view
+            )
     return False
 
 
