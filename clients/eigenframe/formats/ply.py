@@ -78,7 +78,9 @@ def read_ply(file: BinaryIO, most: int | None = None) -> Iterator[Cloud]:
 
 
 def write_ply(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
-    records.write_binary(file, parts, _written_columns, partial(_written_header, count))
+    records.write(
+        file, parts, _written_columns, partial(_written_header, count), records.write_packed
+    )
 
 
 def _written_columns(cloud: Cloud) -> dict[str, Array]:
@@ -93,8 +95,7 @@ def _written_columns(cloud: Cloud) -> dict[str, Array]:
 
 def _written_header(count: int, first: Cloud, columns: Mapping[str, Array]) -> list[str]:
     remarks = comments.of_system(first) + comments.of_frame(first)
-    if first.viewpoint is not None:
-        remarks.append("viewpoint {:.17g} {:.17g} {:.17g}".format(*first.viewpoint))
+    remarks += comments.of_viewpoint(first)
     return [
         "ply",
         "format binary_little_endian 1.0",
@@ -158,7 +159,6 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
     if next(lines)[0].lower() != "ply":
         raise FileError("this is not a PLY file: its first line is not 'ply'")
     encoding = ""
-    details: dict[str, Any] = {}
     elements: list[_Element] = []
     remarks = []
     for words in lines:
@@ -167,8 +167,6 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
                 break
             case ["format", name, _] if name in _BYTE_ORDERS:
                 encoding = name
-            case ["comment", "viewpoint", x, y, z] if (x + y + z).strip("0123456789.e+-") == "":
-                details["viewpoint"] = records.real_numbers([x, y, z], 3, "the viewpoint comment")
             case ["comment" | "obj_info", *_]:
                 remarks.append(" ".join(words[1:]))
             case ["element", name, count] if encoding:
@@ -185,7 +183,7 @@ def _read_header(file: BinaryIO) -> tuple[str, list[_Element], dict[str, Any]]:
                 elements[-1].columns.append(Column("_".join(words[2:]), dtype))
             case _:
                 raise FileError(f"unexpected line in the PLY header: {' '.join(words)[:80]!r}")
-    return encoding, elements, details | comments.details_in(remarks)
+    return encoding, elements, comments.details_in(remarks)
 
 
 def _skip(file: BinaryIO, element: _Element) -> None:

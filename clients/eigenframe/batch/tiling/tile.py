@@ -15,7 +15,6 @@ from eigenframe.core.normals import normals_and_reach
 from eigenframe.core.normals.problem import is_adaptive
 from eigenframe.core.normals.reach import SLACK, reach_of
 from eigenframe.core.pool import spans
-from eigenframe.core.simd.vectors import Vector
 from eigenframe.formats.fields import interleaved
 
 _ADAPTIVE_CONTEXT = 512
@@ -28,9 +27,7 @@ _BATCH_BOXES = 1024
 """The most queries and boxes whose distances are all measured at once."""
 
 
-def fit_tile(
-    index: Index, options: NormalsOptions, sensor: Vector | None, tile: Tile, name: str
-) -> Array:
+def fit_tile(index: Index, options: NormalsOptions, tile: Tile, name: str) -> Array:
     """Saves a record for each point, in the order of the parts. Returns the parts' places in it.
 
     That is a row for each part: its first id, and where its records start and stop.
@@ -39,7 +36,7 @@ def fit_tile(
     def fit(task: Task) -> dict[str, Array]:
         support, places = _load(index, tile)
         _, _, size = places[-1]  # The tile's own points stop where its last part does.
-        results, reach = _fitted(support, size, options, sensor)
+        results, reach = _fitted(support, size, options)
         k = options.k
         if is_adaptive(options):
             k = _ADAPTIVE_CONTEXT
@@ -49,7 +46,7 @@ def fit_tile(
             queries = Located(support.coordinates[:, unsure], support.ids[unsure])
             near = _nearest(index, queries.coordinates.T, reach[unsure], k, options.radius)
             around = joined([queries, near.where(~np.isin(near.ids, queries.ids))])
-            for output, values in _fitted(around, len(unsure), options, sensor)[0].items():
+            for output, values in _fitted(around, len(unsure), options)[0].items():
                 results[output][unsure] = values
         task.save(name, interleaved({"id": support.ids[:size], **results}))
         return {"places": places}
@@ -89,11 +86,11 @@ def _inside(coordinates: Array, low: Array, high: Array) -> Array:
 
 
 def _fitted(
-    support: Located, count: int, options: NormalsOptions, sensor: Vector | None
+    support: Located, count: int, options: NormalsOptions
 ) -> tuple[dict[str, Array], Array]:
     """The results and squared reaches of the first `count` points."""
     cloud = Cloud(support.coordinates.T, keep_zeros=True)
-    result, reach = normals_and_reach(cloud, options, sensor)
+    result, reach = normals_and_reach(cloud, options)
     names = ("normals", "status", *options.outputs)
     return {name: getattr(result, name)[:count] for name in names}, reach[:count] * SLACK
 
