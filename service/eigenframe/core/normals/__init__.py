@@ -7,15 +7,13 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.normals import DEFAULT_K, OUTPUTS, Normals, NormalsOptions
-from eigenframe.core.neighbours.tree import Tree
 from eigenframe.core.normals import features
 from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS
 from eigenframe.core.normals.cost import cost as cost
 from eigenframe.core.normals.evidence import choose_orientation
-from eigenframe.core.normals.orientation import Orientation, as_vector
+from eigenframe.core.normals.orientation import Orientation
 from eigenframe.core.normals.planes import Planes, fit_planes, settle_signs
-from eigenframe.core.normals.problem import Problem, is_adaptive, set_up
-from eigenframe.core.simd.vectors import Vector
+from eigenframe.core.normals.problem import Problem, set_up
 
 
 def run(cloud: Cloud, options: NormalsOptions) -> Normals:
