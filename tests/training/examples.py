@@ -7,7 +7,8 @@ import numpy as np
 
 from eigenframe.contract import Cloud
 from eigenframe.contract.analyses.normals import NormalsOptions
-from eigenframe.core.normals.adaptive.ballot import Ballot, empty_ballot, fill_ballot
+from eigenframe.core.normals.adaptive.ballot import Ballot, empty_ballot
+from eigenframe.core.normals.adaptive.leaves import fill_ballot
 from eigenframe.core.normals.adaptive.patches import fit_patches
 from eigenframe.core.normals.fits import fit_all
 from eigenframe.core.normals.orientation import NO_FACING

@@ -22,6 +22,8 @@ _STEEPEST = 0.5
 
 _SMOOTHING = 1e-5
 """Added to a squared sine, so that its root has a slope at 0."""
+SQUARED = 1.0
+"""The error counts as it is, for the many small ones, and this much squared, for the few large."""
 _EARLY_ROUNDS = 0.25
 _TRUE_SUPPORT = 0.03
 """A normal that is a right angle off has no slope toward the truth, but the truth's support has."""
@@ -48,7 +50,8 @@ def _loss(network, batch):
     for outcome in outcomes:
         squared_sine = torch.cross(outcome.normals, truth, dim=1).square().sum(1)
         missed_support = 1 - (outcome.votes * true_vote).sum(1)
-        loss = (squared_sine + _SMOOTHING).sqrt() + squared_sine + _TRUE_SUPPORT * missed_support
+        squared_chord = 2 - 2 * (outcome.normals * truth).sum(1).abs()
+        loss = (squared_sine + _SMOOTHING).sqrt() + SQUARED * squared_chord + _TRUE_SUPPORT * missed_support
         losses = losses + (1 if outcome is outcomes[-1] else _EARLY_ROUNDS) * loss
 
     errors = squared_sine.detach().sqrt().clamp(max=1).asin()

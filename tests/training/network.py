@@ -12,7 +12,7 @@ from torch import nn
 
 from eigenframe.core.normals.adaptive import levels, weights
 from eigenframe.core.normals.adaptive.ballot import DIRECTION, GROUPS, NORMAL, OWN_GROUPS
-from eigenframe.core.normals.adaptive.inputs import FIRST_INPUTS, OUTCOME_INPUTS
+from eigenframe.core.normals.adaptive.inputs import LEAF_INPUTS, OUTCOME_INPUTS, POINT_INPUTS
 from eigenframe.core.normals.adaptive.sheet import (
     ADMITTED,
     STRENGTH,
@@ -22,13 +22,15 @@ from eigenframe.core.normals.adaptive.sheet import (
     empty_sheet,
 )
 from eigenframe.core.normals.adaptive.vote import LOUDEST
-from eigenframe.core.normals.adaptive.weighing import OUTPUT, ROUNDS
+from eigenframe.core.normals.adaptive.weighing import OF_PAIR, OF_PLANE, OUTPUT, ROUNDS
 from eigenframe.core.simd.lanes import LANES
 from training import steps
 
-SCALES = {"units": 1.0, "say": 4.0, "verdict": 3.0}
+SCALES = {"say": 4.0, "verdict": 3.0}
 """Scores span many octaves. These layers are kept this much smaller while they are trained."""
 _OUTPUT_SCALE = 4.0
+_KEPT = Sheet._fields.index("of_planes")
+"""The arrays of a sheet that each leaf of a batch needs its own of."""
 _LEAST_GAP = 0.05
 """Softens the slope of a leading axis whose eigenvalue is nearly tied."""
 _IDENTITY = torch.tensor([1.0, 1, 1, 0, 0, 0])[:, None]
@@ -66,13 +68,17 @@ def rough_log2(value):
 
 
 class _Weigh(torch.autograd.Function):
-    """Gives (leaves, GROUPS, TALLY_ROWS, LANES). The trends are taken for constants."""
+    """Gives (leaves, GROUPS, TALLY_ROWS, LANES). The trends are taken for constants.
+
+    `earlier` is the tallies of the round before, if there was one.
+    """
 
     @staticmethod
-    def forward(context, units, of_points, sheets, planes, round_):
+    def forward(context, units, of_points, earlier, sheets, planes, round_):
         given = planes, round_, units.detach().numpy(), of_points.detach().contiguous().numpy()
-        steps.weigh(sheets, *given)
-        context.given = sheets._replace(voters=sheets.voters.copy()), *given
+        context.by_point = torch.empty(len(planes), dtype=torch.int64)
+        steps.weigh(sheets, *given, context.by_point.numpy())
+        context.given = sheets._replace(voters=sheets.voters.copy(), shares=sheets.shares.copy()), *given
         return torch.tensor(sheets.tallies)
 
     @staticmethod
@@ -81,7 +87,11 @@ class _Weigh(torch.autograd.Function):
         slopes = torch.zeros(*units.shape, LANES), torch.zeros(of_points.shape)
         arrays = (tensor.contiguous().numpy() for tensor in (to_tallies, *slopes))
         steps.weigh_backward(*context.given, *arrays)
-        return slopes[0].sum(-1), slopes[1], None, None, None
+        to_earlier = None
+        if context.needs_input_grad[2]:
+            is_kept = (context.by_point[:, None] >> torch.arange(GROUPS)) & 1 == 0
+            to_earlier = to_tallies * is_kept[:, :, None, None]
+        return slopes[0].sum(-1), slopes[1], to_earlier, None, None, None
 
 
 def product(a, b):
@@ -99,6 +109,7 @@ def _leading_axis(votes):
     """Exact in value, with the slope that first-order perturbation theory gives."""
     values, axes = torch.empty(len(votes), 3, LANES), torch.empty(len(votes), 3, 3, LANES)
     steps.decompose(votes.detach().contiguous().numpy(), values.numpy(), axes.numpy())
+    values, axes = values.nan_to_num(), axes.nan_to_num()  # A leaf may have no plane at all.
     leading, others = axes[:, :1], axes[:, 1:]
     gaps = values[:, :1] - values[:, 1:] + _LEAST_GAP
     couplings = product(others, leading) * TWICE_OFF_DIAGONAL / gaps[:, :, None]
@@ -150,6 +161,7 @@ class Network(nn.Module):
             stacked = torch.stack(list(layers)).reshape(weights.SHAPES[name])
             tensors[name] = stacked * SCALES.get(name, 1.0)
         scales = torch.ones(tensors["units"].shape[-1])
+        scales[OF_PAIR:OF_PLANE] = levels.RAW_LEVEL
         scales[OUTPUT] = _OUTPUT_SCALE
         return weights.Weights(**tensors | {"units": tensors["units"] * scales})
 
@@ -157,15 +169,17 @@ class Network(nn.Module):
         """The outcome of each round and of the last count, and the verdict."""
         fitted = self.weights()
         one = empty_sheet()
-        sheets = Sheet(*(np.empty((len(planes), *a.shape), a.dtype) for a in one[:-2]), *one[-2:])
-        inputs = torch.empty(len(planes), FIRST_INPUTS, LANES)
-        steps.describe_ballots(sheets, planes, points, inputs.numpy())
-        state = _apply(fitted.first, inputs).relu()
+        sheets = Sheet(*(np.empty((len(planes), *a.shape), a.dtype) for a in one[:_KEPT]), *one[_KEPT:])
+        summaries = torch.empty(len(planes), LEAF_INPUTS)
+        inputs = torch.empty(len(planes), POINT_INPUTS, LANES)
+        steps.describe_ballots(sheets, planes, points, summaries.numpy(), inputs.numpy())
+        state = (_apply(fitted.first, inputs) + (summaries @ fitted.leaf)[:, :, None]).relu()
         elect = _Election(planes, sheets)
         outcomes = []
+        tallies = None
         for round_ in range(ROUNDS):
             of_points = _apply(fitted.point[round_], state)
-            tallies = _Weigh.apply(fitted.units[round_], of_points, sheets, planes, round_)
+            tallies = _Weigh.apply(fitted.units[round_], of_points, tallies, sheets, planes, round_)
             votes, strengths, trends = tallies.split([STRENGTH - VOTES, 1, TREND - 1], 2)
             outcome = elect(votes, strengths[:, :, 0], _apply(fitted.say[round_], state))
             outcomes.append(outcome)

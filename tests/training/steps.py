@@ -31,12 +31,12 @@ from eigenframe.core.normals.adaptive.sheet import (
 from eigenframe.core.normals.adaptive.vote import vote
 from eigenframe.core.normals.adaptive.weighing import (
     BIAS,
-    BY_POINT,
     OF_PAIR,
     OF_PLANE,
     OUTPUT,
     add_planes_parts,
     every_plane,
+    groups_by_point,
     hidden_unit,
     in_every_lane,
     mean_voter,
@@ -47,8 +47,8 @@ from eigenframe.core.normals.adaptive.weighing import (
 from eigenframe.core.simd.across import lane_numbers, total
 from eigenframe.core.simd.lanes import LANES, convert, fma, splat, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import converted, load_rows, store_rows
-from eigenframe.core.solver.closed_form import decompose_3x3
+from eigenframe.core.simd.vectors import load_rows, store_rows
+from eigenframe.core.solver.closed_form import decompose_roughly
 from eigenframe.core.solver.packed import load_symmetric
 
 _ENTRIES = 6
@@ -57,14 +57,15 @@ _compiled = numba.njit(error_model="numpy", _nrt=False)
 
 @_compiled
 def _sheet_of(sheets, leaf):
-    details, voters, tallies, shares, of_planes, scores = sheets
-    return Sheet(details[leaf], voters[leaf], tallies[leaf], shares[leaf], of_planes, scores)
+    details, voters, tallies, shares, of_planes, of_leaf, scores = sheets
+    return Sheet(details[leaf], voters[leaf], tallies[leaf], shares[leaf], of_planes, of_leaf, scores)
 
 
 @_compiled
-def describe_ballots(sheets, planes, points, inputs):
+def describe_ballots(sheets, planes, points, summaries, inputs):
     for leaf in range(len(planes)):
-        describe_ballot(_sheet_of(sheets, leaf), planes[leaf], points[leaf], inputs[leaf])
+        sheet = _sheet_of(sheets, leaf)
+        describe_ballot(sheet, planes[leaf], points[leaf], summaries[leaf], inputs[leaf])
 
 
 @_compiled
@@ -75,29 +76,28 @@ def describe_outcomes(sheets, planes, normals, support, inputs):
 
 
 @_compiled
-def weigh(sheets, planes, round_, units, of_points):
+def weigh(sheets, planes, round_, units, of_points, by_point):
+    """Also fills `by_point`, (leaves,), with each leaf's `groups_by_point`."""
     for leaf in range(len(planes)):
+        by_point[leaf] = groups_by_point(_sheet_of(sheets, leaf), round_)
         weigh_groups(_sheet_of(sheets, leaf), planes[leaf], round_, units, of_points[leaf])
 
 
 @_compiled
 def decompose(votes, values, axes):
     """(leaves, 6, LANES) into (leaves, 3, LANES) and (leaves, 3, 3, LANES)."""
-    zero = splat(0.0)
     for leaf in range(len(votes)):
-        diagonal, off_diagonal = load_symmetric(votes[leaf], 0)
-        matrix = converted(diagonal, np.float64), converted(off_diagonal, np.float64)
-        eigenvalues, vectors = decompose_3x3(matrix, zero, (zero, zero, zero))
-        store_rows(values[leaf], 0, converted(eigenvalues, np.float32))
+        eigenvalues, vectors = decompose_roughly(load_symmetric(votes[leaf], 0))
+        store_rows(values[leaf], 0, eigenvalues)
         for axis in range(3):
-            store_rows(axes[leaf, axis], 0, converted(vectors[axis], np.float32))
+            store_rows(axes[leaf, axis], 0, vectors[axis])
 
 
 @_compiled
 def vote_as_the_product(planes, points, weights, sheet, layers, normals, verdicts):
     for leaf in range(len(planes)):
         normal = vote(Ballot(planes[leaf], points[leaf]), weights, sheet, layers)
-        store_rows(normals[leaf], 0, converted(normal, np.float32))
+        store_rows(normals[leaf], 0, normal)
         for row in range(verdicts.shape[1]):
             store(verdicts, (leaf, row, 0), load(layers.outputs, (row, 0)))
 
@@ -110,13 +110,14 @@ def weigh_backward(sheets, planes, round_, units, of_points, to_tallies, to_unit
     """
     for leaf in range(len(planes)):
         sheet = _sheet_of(sheets, leaf)
+        by_point = groups_by_point(sheet, round_)
         for group in range(GROUPS):
-            if not is_present(sheet, group):
+            if not is_present(sheet, group) or (round_ > 0 and not by_point & (1 << group)):
                 continue
             add_planes_parts(sheet.details[group], units[group], sheet.of_planes)
             given = planes[leaf, group], units[group], of_points[leaf], to_tallies[leaf, group]
             slopes = to_units[group], to_points[leaf]
-            if not BY_POINT[round_, group]:
+            if not by_point & (1 << group):
                 shares = usable_shares(sheet)
                 voter = mean_voter(sheet.voters, shares)
                 _backward(sheet, group, voter, shares, splat(np.float32(1)), given, slopes)

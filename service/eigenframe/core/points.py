@@ -140,6 +140,11 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     return np.ndarray(shape, dtype, raw, _bytes_to_cache_line(raw))
 
 
+def rows_of_lanes(*shape: int) -> Array:
+    """Aligned, empty and float32, with a last axis of LANES."""
+    return aligned_empty((*shape, LANES), np.dtype(np.float32))
+
+
 @kernel
 def _bytes_to_cache_line(raw: Array) -> int:
     """This is a kernel because `ctypes` is slow to give an array's address in Python."""

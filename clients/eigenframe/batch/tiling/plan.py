@@ -9,7 +9,8 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud, TooLarge
 from eigenframe.contract.analyses.normals import NormalsOptions
-from eigenframe.core.normals.adaptive.patches import CELL_SIZES, PATCH_CELLS
+from eigenframe.core.normals.adaptive.ballot import CELL_SIZES
+from eigenframe.core.normals.adaptive.patches import PATCH_CELLS
 from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.orientation import Orientation
 from eigenframe.core.normals.reach import SLACK, own_reach

@@ -170,7 +170,7 @@ def _fit_span(
                 _list_nearest(fits.neighbours[first:], fit.settled, fit.candidates, scratch)
             if len(scratch.own_fits):
                 leaf = (first - start) // LANES
-                keep_own_fits(scratch.own_fits[leaf], fit, scratch.space, precise)
+                keep_own_fits(scratch.own_fits[leaf], fit, scratch.space)
             pending &= ~fit.settled
             precise = True
 

@@ -5,16 +5,18 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.contract.analyses.normals import DEFAULT_K
 from eigenframe.core.jit import inline, routine
+from eigenframe.core.neighbours.candidates import distances_to, position_of
 from eigenframe.core.neighbours.packet import PLANE_POINTS, Fit
-from eigenframe.core.neighbours.selection import kth_distance, places_for_ties
-from eigenframe.core.neighbours.sums import Balls, add_candidates
+from eigenframe.core.neighbours.selection import kth_distance
+from eigenframe.core.neighbours.sums import BLOCK
 from eigenframe.core.neighbours.workspace import Workspace
-from eigenframe.core.points import aligned_empty
-from eigenframe.core.simd.across import mask_of
-from eigenframe.core.simd.lanes import LANES, Lanes, maximum, splat, where
-from eigenframe.core.simd.vectors import Vector, choose, converted, load_rows, scaled, store_rows
-from eigenframe.core.solver.closed_form import Basis, decompose_3x3
-from eigenframe.core.solver.sums import clear_sums, mean_offset, moments_from_sums
+from eigenframe.core.points import rows_of_lanes
+from eigenframe.core.simd.across import bits, mask_of
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, where
+from eigenframe.core.simd.vectors import Vector, choose, converted, load_rows, minus, scaled, store_rows
+from eigenframe.core.solver.closed_form import Basis, decompose_roughly
+from eigenframe.core.solver.packed import COUNT
+from eigenframe.core.solver.sums import add_offsets, add_to_slot, clear_sums, mean_offset, moments_from_sums
 
 OWN_K = (5, 10, DEFAULT_K)
 SHIFT, NORMAL, VALUES, DIRECTION, OWN_ROWS = 0, 3, 6, 9, 12
@@ -23,27 +25,55 @@ VALUES are their three variances, which are 0 if they are too few."""
 
 
 def empty_own_fits(leaves: int) -> Array:
-    return aligned_empty((leaves, len(OWN_K), OWN_ROWS, LANES), np.dtype(np.float32))
+    return rows_of_lanes(leaves, len(OWN_K), OWN_ROWS)
 
 
 @routine
-def keep_own_fits(out: Array, fit: Fit, space: Workspace, precise: bool) -> None:
+def keep_own_fits(out: Array, fit: Fit, space: Workspace) -> None:
     """Write the settled lanes of one leaf's `out`, after a search at the largest k.
 
     The smaller neighbourhoods are among that search's candidates. This overwrites its sums.
     """
-    settled = mask_of(fit.settled)
-    _keep(out[len(OWN_K) - 1], settled, space.sums, fit.size, fit.values, fit.axes)
-    queries = load_rows(space.packet, 0)
-    no_error = splat(0.0), splat(0.0), splat(0.0)
+    keep_fit(out[len(OWN_K) - 1], fit, space.sums)
     for index in range(len(OWN_K) - 1):
-        k = OWN_K[index]
-        balls = Balls(queries, kth_distance(space.nearest, k), places_for_ties(space.nearest, k))
-        clear_sums(space.sums)
-        add_candidates(space.sums, space.offsets, space.candidates, fit.candidates, balls, precise)
-        size, scatter, _ = moments_from_sums(space.sums)
-        values, axes = decompose_3x3(scatter, size, no_error)
-        _keep(out[index], settled, space.sums, size, values, axes)
+        _sum_within(space, fit.candidates, kth_distance(space.nearest, OWN_K[index]))
+        keep_rough_fit(out[index], fit.settled, space.sums)
+
+
+@inline
+def _sum_within(space: Workspace, candidates: int, limit: Lanes) -> None:
+    """Every candidate at exactly the limit is taken, which keeps a lattice's fits symmetric."""
+    queries = load_rows(space.packet, 0)
+    zero = splat(np.float32(0))
+    clear_sums(space.sums)
+    taken = zero
+    size = 0
+    for index in range(candidates):
+        position = position_of(space.candidates, index)
+        inside = distances_to(position, queries) <= limit
+        taken += convert(inside, np.float32)
+        offset = choose(inside, minus(position, queries), (zero, zero, zero))
+        store_rows(space.offsets, 3 * LANES * size, offset)
+        size += bits(inside) != 0  # The next overwrites a candidate that no lane takes.
+        if size == BLOCK or index == candidates - 1:
+            add_offsets(space.sums, space.offsets, size, np.float32)
+            size = 0
+    add_to_slot(space.sums, COUNT, taken)
+
+
+@inline
+def keep_fit(out: Array, fit: Fit, sums: Array) -> None:
+    """Write the settled lanes of `fit`, which came from `sums`, to `out`, (OWN_ROWS, LANES)."""
+    _keep(out, mask_of(fit.settled), sums, fit.size, fit.values, fit.axes)
+
+
+@routine
+def keep_rough_fit(out: Array, lanes: int, sums: Array) -> None:
+    """Fit the `sums` in float32, and write these `lanes` to `out`, (OWN_ROWS, LANES)."""
+    size, (diagonal, off_diagonal), _ = moments_from_sums(sums)
+    scatter = converted(diagonal, np.float32), converted(off_diagonal, np.float32)
+    values, axes = decompose_roughly(scatter)
+    _keep(out, mask_of(lanes), sums, convert(size, np.float32), values, axes)
 
 
 @inline

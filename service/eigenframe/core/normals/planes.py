@@ -9,8 +9,7 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.core.neighbours.packet import PLANE_POINTS, Search
 from eigenframe.core.normals import features
-from eigenframe.core.normals.adaptive.patches import fit_patches
-from eigenframe.core.normals.adaptive.revise import Election, revise
+from eigenframe.core.normals.adaptive.leaves import voting
 from eigenframe.core.normals.consistent import (
     GRAPH_NEIGHBOURS,
     neighbour_graph,
@@ -54,8 +53,7 @@ def fit_planes(
     if is_adaptive(options):
         rows = size if "uncertainty" in options.outputs else 0
         uncertainty = fill(np.empty(rows, np.float32), np.nan)
-        election = Election(tree, fit_patches(tree), facing, uncertainty)
-        return Planes(fit_neighbourhoods(revise=partial(revise, election)), uncertainty)
+        return Planes(fit_neighbourhoods(revise=voting(tree, facing, uncertainty)), uncertainty)
     fits = fit_neighbourhoods()
     if not problem.at_own_points:
         refit_distant(Search(tree, queries, wanted), facing, fits)

@@ -7,6 +7,8 @@ Eberly's eigensolver. Here Newton's method solves the cubic, since lanes have no
 
 from typing import TypeAlias
 
+import numpy as np
+
 from eigenframe.core.jit import inline
 from eigenframe.core.simd.lanes import (
     Lanes,
@@ -15,6 +17,7 @@ from eigenframe.core.simd.lanes import (
     magnitude,
     maximum,
     minimum,
+    splat,
     sqrt,
     where,
 )
@@ -33,8 +36,8 @@ _ISOTROPIC_STAND_IN = (2.0, -1.0, -1.0)
 _ROOT_GUESS = (1.73212, 0.33082, -0.08177, 0.01889)
 """A cubic in half the determinant that is fitted to the outer root, from its constant term up."""
 _NEWTON_STEPS = 2
-_SHORTEST = 1e-150
-"""A length whose square is still above 0."""
+_SHORTEST = 1e-18
+"""A length whose square is still above 0, even in float32."""
 
 
 @inline
@@ -42,6 +45,7 @@ def decompose_3x3(scatter: Symmetric, count: Lanes, error: Vector) -> tuple[Vect
     """Descending eigenvalues and their unit vectors, of any sign.
 
     `error` bounds the rounding of each stored coordinate. An eigenvalue that it explains is 0.
+    Lanes may be float32 where six digits are enough. A matrix of zeros then gives NaN.
     """
     # With a trace of 1, no product below can overflow or vanish.
     trace = scatter[0][0] + scatter[0][1] + scatter[0][2]
@@ -141,3 +145,10 @@ def _decompose_across(matrix: Symmetric, lone: Vector) -> tuple[Lanes, Lanes, Ve
 def _times(matrix: Symmetric, vector: Vector) -> Vector:
     (xx, yy, zz), (xy, xz, yz) = matrix
     return dot((xx, xy, xz), vector), dot((xy, yy, yz), vector), dot((xz, yz, zz), vector)
+
+
+@inline
+def decompose_roughly(matrix: Symmetric) -> tuple[Vector, Basis]:
+    """For float32 lanes, with no stored coordinates whose rounding might explain a value."""
+    zero = splat(np.float32(0))
+    return decompose_3x3(matrix, zero, (zero, zero, zero))

@@ -58,11 +58,9 @@ def add_outer(matrix: Symmetric, a: Vector, b: Vector) -> Symmetric:
     )
 
 
-# Symmetric matrices of float32 lanes.
-
-
 @inline
 def zero_symmetric() -> Symmetric:
+    """In float32 lanes."""
     zero = splat(np.float32(0))
     return (zero, zero, zero), (zero, zero, zero)
 

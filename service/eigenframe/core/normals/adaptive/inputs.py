@@ -18,7 +18,7 @@ from eigenframe.core.normals.adaptive.ballot import (
     THICKNESS,
     VALUES,
 )
-from eigenframe.core.normals.adaptive.levels import level
+from eigenframe.core.normals.adaptive.levels import level, raw_level
 from eigenframe.core.normals.adaptive.sheet import (
     ADMITTED,
     LEAN,
@@ -34,7 +34,7 @@ from eigenframe.core.normals.adaptive.sheet import (
     is_present,
 )
 from eigenframe.core.simd.across import total
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, magnitude
 from eigenframe.core.simd.memory import load, store
 from eigenframe.core.simd.vectors import Vector, cross, dot, load_rows, minus, store_rows
 from eigenframe.core.solver.packed import (
@@ -49,7 +49,8 @@ from eigenframe.core.solver.packed import (
 
 PAIR_INPUTS = 4
 _OF_AN_OWN_FIT = PLANE_LEVELS + 2
-FIRST_INPUTS = GROUPS * PLANE_LEVELS + OWN_GROUPS * _OF_AN_OWN_FIT
+LEAF_INPUTS = GROUPS * PLANE_LEVELS
+POINT_INPUTS = OWN_GROUPS * _OF_AN_OWN_FIT
 _OF_AN_OUTCOME = 3
 """Levels for each group, and as many for each own fit."""
 OUTCOME_INPUTS = _OF_AN_OUTCOME * (GROUPS + OWN_GROUPS) + 2
@@ -89,23 +90,28 @@ def pair_inputs(voter: Voter, plane: Plane) -> tuple[Lanes, Lanes, Lanes, Lanes]
     offset = minus(voter.position, plane.centre)
     height = dot(offset, plane.normal)
     squared_height = height * height
+    aside = dot(offset, offset) - squared_height
+    spread = inner(voter.spread, plane.outer)
+    # Rounding can make these two negative, and the last input by less than its floor.
     return (
-        level(squared_height * plane.per_size, _FLAT),
-        level((dot(offset, offset) - squared_height) * plane.per_size, _CENTRAL),
-        level(inner(voter.spread, plane.outer) * plane.per_size, _FLAT),
-        level(1.0 - inner(voter.lean, plane.outer), _SLIGHT),
+        raw_level(fma(squared_height, plane.per_size, _FLAT), _FLAT),
+        raw_level(fma(magnitude(aside), plane.per_size, _CENTRAL), _CENTRAL),
+        raw_level(fma(magnitude(spread), plane.per_size, _FLAT), _FLAT),
+        raw_level((1.0 + _SLIGHT) - inner(voter.lean, plane.outer), _SLIGHT),
     )
 
 
 @routine
-def describe_ballot(sheet: Sheet, planes: Array, points: Array, inputs: Array) -> None:
-    """Start the `sheet` for a ballot, and fill `inputs`, (FIRST_INPUTS, LANES)."""
+def describe_ballot(sheet: Sheet, planes: Array, points: Array, summary: Array, inputs: Array) -> None:
+    """Start the `sheet` for a ballot, and describe it.
+
+    That fills `summary`, (LEAF_INPUTS,), and `inputs`, (POINT_INPUTS, LANES).
+    """
     for group in range(GROUPS):
-        summary = inputs[group * PLANE_LEVELS :]
-        _describe_planes(planes[group], sheet.details[group], summary)
+        _describe_planes(planes[group], sheet.details[group], summary[group * PLANE_LEVELS :])
     position = load_rows(points, 0)
     for group in range(OWN_GROUPS):
-        own = inputs[GROUPS * PLANE_LEVELS + group * _OF_AN_OWN_FIT :]
+        own = inputs[group * _OF_AN_OWN_FIT :]
         details = sheet.details[group]
         for index in range(PLANE_LEVELS):
             store(own, (index, 0), load(details, (LEVELS + index, 0)))
@@ -125,7 +131,7 @@ def describe_ballot(sheet: Sheet, planes: Array, points: Array, inputs: Array) -
 
 @inline
 def _describe_planes(planes: Array, details: Array, summary: Array) -> None:
-    """Fill one group's `details`, and put the mean of each level in every lane of `summary`."""
+    """Fill one group's `details`, and put the mean of each level in `summary`."""
     long, wide, thin = load_rows(planes, VALUES * LANES)
     size = long + wide
     per_size = 1.0 / (size + _LEAST_SIZE)
@@ -143,7 +149,7 @@ def _describe_planes(planes: Array, details: Array, summary: Array) -> None:
     for index in range(PLANE_LEVELS):
         filled = levels[index] * is_filled
         store(details, (LEVELS + index, 0), filled)
-        store(summary, (index, 0), splat(total(filled) * per_filled))
+        summary[index] = total(filled) * per_filled
 
 
 @inline

@@ -15,6 +15,7 @@ LEAST_POWER = -50.0
 """Weights are kept above 2 to this power, so that products of two are still normal floats."""
 _OCTAVES_A_LEVEL = 6.0
 """This brings the inputs to a range of a few units, which is what training needs."""
+RAW_LEVEL = 1 / (ORDINALS_AN_OCTAVE * _OCTAVES_A_LEVEL)
 
 
 @inline
@@ -36,6 +37,20 @@ def level(ratio: Lanes, floor: float) -> Lanes:
 
     Ratios under the floor all look alike. The result is finite even for NaN and infinity.
     """
-    octaves = convert(ordinals(maximum(ratio, 0.0) + floor), np.float32)
-    middle = EXPONENT_BIAS + np.log2(floor) / 2
-    return fma(octaves, 1 / (ORDINALS_AN_OCTAVE * _OCTAVES_A_LEVEL), -middle / _OCTAVES_A_LEVEL)
+    return raw_level(maximum(ratio, 0.0) + floor, floor) * RAW_LEVEL
+
+
+@inline
+def raw_level(floored: Lanes, floor: float) -> Lanes:
+    """A `level` in units of RAW_LEVEL, of a ratio that is not negative and has its floor added.
+
+    This is for the hot loop, whose weights hold that factor.
+    """
+    middle = np.int32((EXPONENT_BIAS + np.log2(floor) / 2) * ORDINALS_AN_OCTAVE)
+    return convert(ordinals(floored) - middle, np.float32)
+
+
+@inline
+def rectified(value: Lanes) -> Lanes:
+    """The larger of the value and 0. Comparing integers leaves the multipliers free."""
+    return from_ordinals(maximum(ordinals(value), 0))

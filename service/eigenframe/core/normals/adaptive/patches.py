@@ -1,8 +1,8 @@
 """Planes fitted at five coarser scales, for the adaptive normals to choose from.
 
-A cell is 4, 16, 64, 256 or 1,024 points that the k-d order keeps together. A patch is the plane through
-a cell's 16 nearest cell centroids. Centroids average the noise away, and span the gaps between
-scan lines, at a cost that falls fourfold with each scale.
+A cell is from 4 to 1,024 points that the k-d order keeps together. A patch is the plane through a
+cell's 16 nearest cell centroids. Centroids average the noise away, and span the gaps between scan
+lines, at a cost that falls fourfold with each scale.
 """
 
 from functools import partial
@@ -14,6 +14,7 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.neighbours.packet import neighbourhood
 from eigenframe.core.neighbours.tree import Tree, build_tree
+from eigenframe.core.normals.adaptive.ballot import CELL_SIZES, FITTED_SIZE, set_fitted
 from eigenframe.core.normals.fits import Fits, fit_all, leaf_spans
 from eigenframe.core.normals.orientation import NO_FACING
 from eigenframe.core.points import Points, gather, load_points, point_at
@@ -21,16 +22,12 @@ from eigenframe.core.pool import MANY_ROWS, fill, parallel_map, spans, steps
 from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.simd.across import lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat, where
-from eigenframe.core.simd.memory import store
-from eigenframe.core.simd.vectors import Vector, converted, dot, plus, row
+from eigenframe.core.simd.memory import peek, poke, store
+from eigenframe.core.simd.vectors import Vector, converted, plus, row, set_row
 from eigenframe.core.solver.moments import moments_of_runs, pack_moments
-from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, X, Z, scatter_of
+from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, X, Z, inner, outer, scatter_of
 
-CELL_SIZES = (4, 16, 64, 256, 1024)
 PATCH_CELLS = 16
-MEAN, NORMAL, VALUES, CELL_THICKNESS, PATCH_SIZE = 0, 3, 6, 9, 10
-"""Where things stand in a row of the table. VALUES are the three variances of the centroids,
-and CELL_THICKNESS the mean variance within the cells along the normal."""
 _FEWEST_CELLS = 4
 """Three centroids always lie on a plane, so they would show nothing."""
 _HALF = LANES // 2
@@ -39,12 +36,14 @@ _QUARTER = LANES // 4
 
 
 class Patches(NamedTuple):
-    table: Array
-    """(cells of all scales, PATCH_SIZE)"""
+    centres: Array
+    """(cells of all scales, 3)"""
+    fitted: Array
+    """(cells of all scales, FITTED_SIZE) float32, as a ballot takes them."""
     nearby: Array
-    """(cells of all scales, PATCH_CELLS) rows of the table around each cell, or -1."""
+    """(cells of all scales, PATCH_CELLS) patches around each cell, or -1."""
     firsts: Array
-    """(scales + 1,) where each scale starts in both."""
+    """(scales + 1,) where each scale starts in all three."""
 
 
 class _StoredLanes(NamedTuple):
@@ -78,8 +77,12 @@ def _empty_patches(tree: Tree) -> Patches:
     counts = [in_full_leaves // size for size in CELL_SIZES]
     firsts = np.cumsum([0, *(count for count in counts if count >= _FEWEST_CELLS)])
     nearby = fill(np.empty((firsts[-1], PATCH_CELLS), np.int32), -1)
-    table = np.empty((firsts[-1], PATCH_SIZE))
-    return Patches(fill(table, 0) if tree.used >= MANY_ROWS else table, nearby, firsts)
+    centres = np.empty((firsts[-1], 3))
+    fitted = np.empty((firsts[-1], FITTED_SIZE), np.float32)
+    if tree.used >= MANY_ROWS:
+        fill(centres, 0)
+        fill(fitted, 0)
+    return Patches(centres, fitted, nearby, firsts)
 
 
 def _fit_scale(tree: Tree, patches: Patches, scale: int) -> None:
@@ -176,22 +179,19 @@ def _tabulate(start: int, stop: int, scale: _Scale, patches: Patches) -> None:
     cells, centroids, fits, first = scale
     for place in range(start, stop):
         cell = centroids.rows[place]
-        x, y, z = normal = row(fits.normals, cell)
-        # A scatter S spreads along the normal n by n'Sn, in which these weigh the entries of S.
-        squares = x * x, y * y, z * z
-        products = 2 * x * y, 2 * x * z, 2 * y * z
-        thickness = 0.0
+        normal = row(fits.normals, cell)
+        diagonal = off_diagonal = 0.0, 0.0, 0.0
+        size = 0.0
         for index in range(PATCH_CELLS):
-            if fits.neighbours[place, index] >= 0:
-                other = centroids.rows[fits.neighbours[place, index]]
-                patches.nearby[first + cell, index] = first + other
-                diagonal, off_diagonal = scatter_of(cells[other])
-                thickness += dot(squares, diagonal)
-                thickness += dot(products, off_diagonal)
-        patch = patches.table[first + cell]
-        mean = plus(point_at(centroids.coordinates, place), row(fits.shift, cell))
-        for axis in range(3):
-            patch[MEAN + axis] = mean[axis]
-            patch[NORMAL + axis] = normal[axis]
-            patch[VALUES + axis] = fits.eigenvalues[cell, axis]
-        patch[CELL_THICKNESS] = max(thickness, 0.0) / (PATCH_CELLS * cells[cell, COUNT])
+            listed = peek(fits.neighbours, (place, index))
+            if listed >= 0:
+                other = np.uint32(peek(centroids.rows, listed))
+                poke(patches.nearby, (first + cell, index), first + other)
+                scatter = scatter_of(cells[other])
+                diagonal = plus(diagonal, scatter[0])
+                off_diagonal = plus(off_diagonal, scatter[1])
+                size += cells[other, COUNT]
+        centre = plus(point_at(centroids.coordinates, place), row(fits.shift, cell))
+        set_row(patches.centres, first + cell, centre)
+        thickness = inner((diagonal, off_diagonal), outer(normal)) / size
+        set_fitted(patches.fitted[first + cell], normal, row(fits.eigenvalues, cell), thickness)

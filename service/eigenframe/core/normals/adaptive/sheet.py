@@ -7,7 +7,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
 from eigenframe.core.normals.adaptive.ballot import GROUPS
-from eigenframe.core.points import aligned_empty
+from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.across import bits
 from eigenframe.core.simd.lanes import LANES
 from eigenframe.core.simd.memory import load
@@ -36,12 +36,10 @@ class Sheet(NamedTuple):
     """(GROUPS, LANES): each group's share of each point's vote."""
     of_planes: Array
     """(UNITS, LANES): what the planes of one group add to the hidden units by themselves."""
+    of_leaf: Array
+    """(UNITS,): what the mean point adds to them."""
     scores: Array
     """(LANES, LANES): of each plane of one group, for each point."""
-
-
-def rows_of_lanes(*shape: int) -> Array:
-    return aligned_empty((*shape, LANES), np.dtype(np.float32))
 
 
 def empty_sheet() -> Sheet:
@@ -51,6 +49,7 @@ def empty_sheet() -> Sheet:
         tallies=rows_of_lanes(GROUPS, TALLY_ROWS),
         shares=rows_of_lanes(GROUPS),
         of_planes=rows_of_lanes(UNITS),
+        of_leaf=np.empty(UNITS, np.float32),
         scores=rows_of_lanes(LANES),
     )
 

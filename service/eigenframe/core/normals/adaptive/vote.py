@@ -12,13 +12,14 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, routine
 from eigenframe.core.normals.adaptive.ballot import DIRECTION, GROUPS, OWN_GROUPS, Ballot
 from eigenframe.core.normals.adaptive.inputs import (
-    FIRST_INPUTS,
+    LEAF_INPUTS,
     OUTCOME_INPUTS,
+    POINT_INPUTS,
     describe_ballot,
     describe_outcome,
     second_axis,
 )
-from eigenframe.core.normals.adaptive.levels import rough_exp2
+from eigenframe.core.normals.adaptive.levels import rectified, rough_exp2
 from eigenframe.core.normals.adaptive.sheet import (
     ADMITTED,
     STRENGTH,
@@ -26,7 +27,6 @@ from eigenframe.core.normals.adaptive.sheet import (
     VOTES,
     Sheet,
     is_present,
-    rows_of_lanes,
 )
 from eigenframe.core.normals.adaptive.weighing import ABSENT, ROUNDS, weigh_groups
 from eigenframe.core.normals.adaptive.weights import (
@@ -38,10 +38,11 @@ from eigenframe.core.normals.adaptive.weights import (
     STATE,
     Weights,
 )
+from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, minimum, splat
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import Vector, converted, load_rows, plus, scaled
-from eigenframe.core.solver.closed_form import decompose_3x3
+from eigenframe.core.simd.vectors import Vector, load_rows, plus, scaled
+from eigenframe.core.solver.closed_form import decompose_roughly
 from eigenframe.core.solver.packed import (
     Symmetric,
     add_scaled,
@@ -58,6 +59,8 @@ LOUDEST = 4.0
 class Layers(NamedTuple):
     """The network's working memory, with rows of LANES and a point to a lane."""
 
+    summary: Array
+    """(LEAF_INPUTS,)"""
     inputs: Array
     state: Array
     outputs: Array
@@ -66,7 +69,8 @@ class Layers(NamedTuple):
 
 def empty_layers() -> Layers:
     return Layers(
-        inputs=rows_of_lanes(max(FIRST_INPUTS, OUTCOME_INPUTS)),
+        summary=np.empty(LEAF_INPUTS, np.float32),
+        inputs=rows_of_lanes(max(POINT_INPUTS, OUTCOME_INPUTS)),
         state=rows_of_lanes(STATE),
         outputs=rows_of_lanes(STATE),
     )
@@ -74,19 +78,16 @@ def empty_layers() -> Layers:
 
 @inline
 def vote(ballot: Ballot, weights: Weights, sheet: Sheet, layers: Layers) -> Vector:
-    """Each lane's normal, in float64. Leaves the verdict in `layers.outputs`."""
+    """Each lane's normal. Leaves the verdict in `layers.outputs`."""
     planes = ballot.planes
-    inputs, state, outputs = layers
-    for row in range(STATE):
-        store(state, row * LANES, splat(np.float32(0)))
-    describe_ballot(sheet, planes, ballot.points, inputs)
-    _learn(weights.first, layers)
+    summary, inputs, state, outputs = layers
+    describe_ballot(sheet, planes, ballot.points, summary, inputs)
+    _start_state(weights, layers)
     for round_ in range(ROUNDS):
         _apply(weights.point[round_], state, outputs)
         weigh_groups(sheet, planes, round_, weights.units[round_], outputs)
         _apply(weights.say[round_], state, outputs)
         normal, support = _elect(sheet, planes, outputs)
-        normal, support = converted(normal, np.float32), converted(support, np.float32)
         describe_outcome(sheet, planes, normal, support, inputs)
         _learn(weights.outcome[round_], layers)
 
@@ -128,12 +129,26 @@ def _add_input(sums: tuple[Lanes, ...], value: Lanes, layer: Array, at: int) -> 
 
 
 @inline
+def _start_state(weights: Weights, layers: Layers) -> None:
+    """The leaf's part is the same for all its points, so there the lanes are the outputs."""
+    summary, inputs, state, outputs = layers
+    _apply(weights.first, inputs, state)
+    for first in range(0, STATE, LANES):
+        of_leaf = splat(np.float32(0))
+        for index in range(LEAF_INPUTS):
+            of_leaf = fma(load(weights.leaf, index * STATE + first), peek(summary, index), of_leaf)
+        store(outputs, first, of_leaf)
+    for row in range(STATE):
+        store(state, row * LANES, rectified(load(state, row * LANES) + peek(outputs, row)))
+
+
+@inline
 def _learn(layer: Array, layers: Layers) -> None:
     """Add to the state what the layer makes of the inputs, rectified."""
-    inputs, state, outputs = layers
+    _, inputs, state, outputs = layers
     _apply(layer, inputs, outputs)
     for at in range(0, STATE * LANES, LANES):
-        store(state, at, load(state, at) + maximum(load(outputs, at), 0.0))
+        store(state, at, load(state, at) + rectified(load(outputs, at)))
 
 
 @inline
@@ -148,10 +163,7 @@ def _follow_trends(tallies: Array, reaches: Array) -> None:
 def _elect(sheet: Sheet, planes: Array, says: Array) -> tuple[Vector, Vector]:
     """The leading axis of the combined votes, and their eigenvalues as shares of 1."""
     _share_out(sheet, says)
-    diagonal, off_diagonal = _combine(sheet, planes, says)
-    votes = converted(diagonal, np.float64), converted(off_diagonal, np.float64)
-    zero = splat(0.0)
-    values, axes = decompose_3x3(votes, zero, (zero, zero, zero))
+    values, axes = decompose_roughly(_combine(sheet, planes, says))
     return axes[0], scaled(values, 1.0 / (values[0] + values[1] + values[2]))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.normals.adaptive.ballot import CENTRE, GROUPS, NORMAL
+from eigenframe.core.normals.adaptive.ballot import CENTRE, GROUPS, NORMAL, OWN_GROUPS
 from eigenframe.core.normals.adaptive.inputs import PAIR_INPUTS, Plane, Voter, pair_inputs
-from eigenframe.core.normals.adaptive.levels import rough_exp2, rough_log2
+from eigenframe.core.normals.adaptive.levels import rectified, rough_exp2, rough_log2
 from eigenframe.core.normals.adaptive.sheet import (
     ADMITTED,
     LEAN,
@@ -27,8 +27,9 @@ from eigenframe.core.normals.adaptive.sheet import (
     USABLE,
     VOTES,
     Sheet,
+    is_present,
 )
-from eigenframe.core.simd.across import bits, largest, lowest_bit, total, without_lowest_bit
+from eigenframe.core.simd.across import bits, lane_numbers, largest, lowest_bit, total, without_lowest_bit
 from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
 from eigenframe.core.simd.memory import load, peek, store
 from eigenframe.core.simd.vectors import Vector, advanced, dot, load_rows, minus, scaled
@@ -41,17 +42,11 @@ from eigenframe.core.solver.packed import (
     zero_symmetric,
 )
 
-BY_POINT = np.array(
-    [
-        # Own fits   Patches
-        [1, 0, 0, 1, 0, 0, 0, 0],
-        [1, 0, 1, 1, 1, 1, 0, 0],
-    ],
-    bool,
-)
-"""In each round, the groups that each point weighs for itself. The others are weighed once, for
-the leaf's mean point, which takes a sixteenth of the work and was found to lose nothing."""
-ROUNDS = len(BY_POINT)
+ROUNDS = 2
+_FIRST_BY_POINT = 1 | 1 << OWN_GROUPS
+"""As bits: the finest own fits and the finest patches, which differ most from point to point."""
+_LATER_BY_POINT = 3
+"""After the first round, it is so many of the groups that had the greatest shares."""
 
 OF_PAIR = 0
 OF_PLANE = OF_PAIR + PAIR_INPUTS
@@ -64,31 +59,66 @@ ABSENT = -1e30
 _LEAST_SPREAD = 1e-3
 
 
+@inline
+def groups_by_point(sheet: Sheet, round_: int) -> int:
+    """As bits, the groups that each point weighs for itself.
+
+    The others are weighed in the first round only, and only for the leaf's mean point.
+    """
+    if round_ == 0:
+        return _FIRST_BY_POINT
+    usable = load(sheet.voters, USABLE * LANES)
+    greatest = splat(np.float32(-1))  # A group to a lane: its greatest share of any point's vote.
+    for group in range(GROUPS):
+        share = largest(where(usable > 0.0, load(sheet.shares, group * LANES), 0.0))
+        greatest = where(lane_numbers() == group, share, greatest)
+    chosen = 0
+    for _ in range(_LATER_BY_POINT):
+        group = lowest_bit(bits(greatest == largest(greatest)))
+        chosen |= 1 << group
+        greatest = where(lane_numbers() == group, -1.0, greatest)
+    return chosen
+
+
 @routine
 def weigh_groups(sheet: Sheet, planes: Array, round_: int, units: Array, of_points: Array) -> None:
-    """Fill `sheet.tallies`. The last round also gives the trends of the groups weighed by point.
+    """Fill `sheet.tallies`. A later round renews only those that it weighs by point, with trends.
 
     `units` is (GROUPS, UNITS, UNIT_SIZE), and `of_points`, (UNITS, LANES), the points' parts.
     """
-    lane_shares = usable_shares(sheet)
-    leaf = mean_voter(sheet.voters, lane_shares)
-    for group in range(GROUPS):
-        details = sheet.details[group]
-        tally = sheet.tallies[group]
-        admitted = bits(load(details, (ADMITTED, 0)) > 0.0)
-        store_symmetric(tally, TREND, zero_symmetric())
+    by_point = groups_by_point(sheet, round_)
+    if round_ == 0:
+        _weigh_for_leaf(sheet, planes, by_point, units, of_points)
+    while by_point:
+        group = lowest_bit(by_point)
+        by_point = without_lowest_bit(by_point)
+        admitted = bits(load(sheet.details, (group, ADMITTED, 0)) > 0.0)
         if not admitted:
-            store_symmetric(tally, VOTES, zero_symmetric())
-            store(tally, (STRENGTH, 0), splat(np.float32(ABSENT)))
             continue
-        add_planes_parts(details, units[group], sheet.of_planes)
-        if not BY_POINT[round_, group]:
-            _weigh_for_leaf(sheet, planes, group, leaf, units[group], of_points)
-            continue
+        add_planes_parts(sheet.details[group], units[group], sheet.of_planes)
         top = _score_for_points(sheet, planes, group, admitted, units[group], of_points)
         centre = _tally_for_points(sheet, planes, group, admitted, top)
-        if round_ == ROUNDS - 1:
+        if round_ > 0:
             _find_trend(sheet, planes, group, admitted, centre)
+
+
+@inline
+def _weigh_for_leaf(
+    sheet: Sheet, planes: Array, by_point: int, units: Array, of_points: Array
+) -> None:
+    """Clear every tally, and fill those of the groups that are not weighed `by_point`."""
+    lane_shares = usable_shares(sheet)
+    leaf = mean_voter(sheet.voters, lane_shares)
+    for unit in range(UNITS):
+        sheet.of_leaf[unit] = total(load(of_points, unit * LANES) * lane_shares)
+    for group in range(GROUPS):
+        tally = sheet.tallies[group]
+        store_symmetric(tally, VOTES, zero_symmetric())
+        store(tally, STRENGTH * LANES, splat(np.float32(ABSENT)))
+        store_symmetric(tally, TREND, zero_symmetric())
+        if is_present(sheet, group) and not by_point & (1 << group):
+            add_planes_parts(sheet.details[group], units[group], sheet.of_planes)
+            _tally_for_leaf(sheet, planes, group, leaf, units[group])
 
 
 @inline
@@ -106,21 +136,20 @@ def hidden_unit(units: Array, unit: int, inputs: tuple[Lanes, ...], parts: Lanes
     """`parts` is the sum of the plane's and the point's."""
     for index in range(PAIR_INPUTS):
         parts = fma(inputs[index], peek(units, unit * UNIT_SIZE + OF_PAIR + index), parts)
-    return maximum(parts, 0.0)
+    return rectified(parts)
 
 
 @inline
-def _weigh_for_leaf(
-    sheet: Sheet, planes: Array, group: int, leaf: Voter, units: Array, of_points: Array
+def _tally_for_leaf(
+    sheet: Sheet, planes: Array, group: int, leaf: Voter, units: Array
 ) -> None:
     """With a plane to a lane."""
     details = sheet.details[group]
     candidates = every_plane(planes[group], details)
     inputs = pair_inputs(leaf, candidates)
-    lane_shares = usable_shares(sheet)
     scores = splat(np.float32(0))
     for unit in range(UNITS):
-        parts = load(sheet.of_planes, unit * LANES) + _mean(of_points, unit, lane_shares)
+        parts = load(sheet.of_planes, unit * LANES) + peek(sheet.of_leaf, unit)
         output = peek(units, unit * UNIT_SIZE + OUTPUT)
         scores = fma(hidden_unit(units, unit, inputs, parts), output, scores)
     shares, strength = shares_of(scores, load(details, (ADMITTED, 0)))

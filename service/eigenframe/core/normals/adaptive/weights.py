@@ -8,11 +8,10 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.normals.adaptive.ballot import GROUPS, OWN_GROUPS
-from eigenframe.core.normals.adaptive.inputs import FIRST_INPUTS, OUTCOME_INPUTS
+from eigenframe.core.normals.adaptive.inputs import LEAF_INPUTS, OUTCOME_INPUTS, POINT_INPUTS
 from eigenframe.core.normals.adaptive.sheet import UNITS
 from eigenframe.core.normals.adaptive.weighing import ROUNDS, UNIT_SIZE
 
-FILE = Path(__file__).with_name("weights.npz")
 VERSION = 1
 """Raise it when the inputs or the layers change their meaning, and train again."""
 
@@ -27,14 +26,16 @@ ACROSS_LINE = SECOND_AXIS + OWN_GROUPS
 SAYS = 3 * BLOCK
 """Where the outputs of a `say` layer start: see `vote._combine`."""
 DOUBT, SURFACE, WIRE, SCATTER = range(4)
-"""The outputs of `verdict`: the logarithm of the uncertainty, and a score for each kind of point."""
+"""The outputs of `verdict`: the logarithm of the uncertainty, and a score for each `Status`."""
 
 
 class Weights(NamedTuple):
     """All are float32. A layer is (inputs + 1, outputs), with the biases in its last row."""
 
+    leaf: Array
+    """From a ballot's summary to the state. It has no biases of its own."""
     first: Array
-    """From a ballot's description to the state."""
+    """From a point's own fits to the state."""
     point: Array
     """For each round: from the state to the point's part of the hidden units."""
     units: Array
@@ -49,7 +50,8 @@ class Weights(NamedTuple):
 
 
 SHAPES = {
-    "first": (FIRST_INPUTS + 1, STATE),
+    "leaf": (LEAF_INPUTS, STATE),
+    "first": (POINT_INPUTS + 1, STATE),
     "point": (ROUNDS, STATE + 1, UNITS),
     "units": (ROUNDS, GROUPS, UNITS, UNIT_SIZE),
     "say": (ROUNDS + 1, STATE + 1, SAYS),
@@ -59,8 +61,14 @@ SHAPES = {
 }
 
 
+def file_for(source: str) -> Path:
+    """Neighbourhoods from a "tree" and from a "grid" differ in shape, so each has its weights."""
+    return Path(__file__).with_name(f"{source}_weights.npz")
+
+
 @cache
-def load_weights(path: Path = FILE) -> Weights:
+def load_weights(source: str) -> Weights:
+    path = file_for(source)
     with np.load(path, allow_pickle=False) as stored:
         arrays = {name: stored[name] for name in stored.files}
     # The kernels check no bounds, so weights of another shape must never reach them.

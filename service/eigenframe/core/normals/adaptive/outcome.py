@@ -1,0 +1,76 @@
+"""From a ballot to its points' rows of the result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenframe.contract import Array, Status
+from eigenframe.core.jit import inline, routine
+from eigenframe.core.normals.adaptive.ballot import GROUPS, OWN_GROUPS, Ballot, empty_ballot
+from eigenframe.core.normals.adaptive.levels import rough_exp2
+from eigenframe.core.normals.adaptive.sheet import ADMITTED, Sheet, empty_sheet, is_present
+from eigenframe.core.normals.adaptive.vote import Layers, empty_layers, vote
+from eigenframe.core.normals.adaptive.weights import DOUBT, SCATTER, SURFACE, WIRE, Weights
+from eigenframe.core.normals.orientation import Facing, face
+from eigenframe.core.normals.staging import new_staging, put_numbers, put_vectors
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, minimum, splat, where
+from eigenframe.core.simd.memory import load
+from eigenframe.core.simd.vectors import Vector, converted, scaled
+
+_RIGHT_ANGLE_POWER = np.pi / 2 - 1
+"""The power for which `rough_exp2` gives a right angle."""
+
+
+class Results(NamedTuple):
+    """What the vote writes, as in `Normals`. An uncertainty that was not asked for has no rows."""
+
+    normals: Array
+    status: Array
+    uncertainty: Array
+    facing: Facing
+
+
+class Booth(NamedTuple):
+    """All the memory that one thread needs to vote."""
+
+    ballot: Ballot
+    sheet: Sheet
+    layers: Layers
+    staging: Array
+
+
+def empty_booth() -> Booth:
+    return Booth(empty_ballot(), empty_sheet(), empty_layers(), new_staging())
+
+
+@routine
+def decide(
+    booth: Booth, weights: Weights, lanes: int, points: Vector, rows: Array, results: Results
+) -> None:
+    """Vote on the booth's ballot, and write the `lanes` to their `rows`. `points` are float64."""
+    ballot, sheet, layers, staging = booth
+    normal = face(converted(vote(ballot, weights, sheet, layers), np.float64), points, results.facing)
+    status, if_normal = _judge(sheet, layers.outputs)
+    put_vectors(results.normals, scaled(normal, if_normal), rows, lanes, staging)
+    put_numbers(results.status, status, rows, lanes, staging)
+    if len(results.uncertainty):
+        doubt = minimum(load(layers.outputs, DOUBT * LANES), _RIGHT_ANGLE_POWER)
+        radians = convert(rough_exp2(doubt), np.float64) * if_normal
+        put_numbers(results.uncertainty, radians, rows, lanes, staging)
+
+
+@inline
+def _judge(sheet: Sheet, verdict: Array) -> tuple[Lanes, Lanes]:
+    """Each lane's status, and a factor that is 1 where it has a normal and NaN where it has none.
+
+    A point with collinear neighbours gets a normal only if it is found to lie on a surface.
+    """
+    wire, scatter = load(verdict, WIRE * LANES), load(verdict, SCATTER * LANES)
+    on_surface = load(verdict, SURFACE * LANES) >= maximum(wire, scatter)
+    has_planes = False
+    for group in range(GROUPS):
+        has_planes |= is_present(sheet, group)
+    on_surface &= splat(np.float32(has_planes)) > 0.0
+    has_own_plane = load(sheet.details, (OWN_GROUPS - 1, ADMITTED, 0)) > 0.0
+    flag = where(has_own_plane & (scatter > wire), Status.SCATTERED.value, Status.LINE_LIKE.value)
+    return where(on_surface, Status.OK.value, flag), where(on_surface | has_own_plane, 1.0, np.nan)
