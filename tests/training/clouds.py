@@ -123,3 +123,7 @@ def source_of(number):
     """Every hundred consecutive numbers have the mix of SOURCES."""
     hundred = [source for source, share in SOURCES.items() for _ in range(share)]
     return hundred[number % len(hundred)]
+
+
+def place_of(source):
+    return list(SOURCES).index(source)

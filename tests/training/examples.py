@@ -39,6 +39,8 @@ class Examples(NamedTuple):
     """(leaves, 1) undo the preference with which the leaves were chosen."""
     is_kerb_like: np.ndarray
     """(leaves, LANES) on a small face beside a large one, in the scan of a spinning LiDAR."""
+    sources: np.ndarray
+    """(leaves, 1) places in `clouds.SOURCES`."""
 
     def rows(self, chosen):
         return Examples(*(array[chosen] for array in self))
@@ -54,11 +56,10 @@ def from_cloud(seed, count, number):
     source = clouds.source_of(number)
     seen = clouds.simulate(source, (seed, number))
     pieces = [(seen, count), (clouds.small_piece(rng, seen), int(count * _PIECE_SHARE) + 1)]
-    examples = joined(_choose_leaves(rng, *piece) for piece in pieces)
-    return examples._replace(is_kerb_like=examples.is_kerb_like & (source is sensors.spinning))
+    return joined(_choose_leaves(rng, source, *piece) for piece in pieces)
 
 
-def _choose_leaves(rng, seen, count):
+def _choose_leaves(rng, source, seen, count):
     problem = set_up(Cloud(seen.points, keep_zeros=True), NormalsOptions())
     rows = problem.tree.rows[: problem.queries.padded].reshape(-1, LANES)
     normals = seen.normals[rows].astype(np.float32)
@@ -75,7 +76,8 @@ def _choose_leaves(rng, seen, count):
         normals=normals[leaves].transpose(0, 2, 1),
         kinds=np.where(usable, kinds[leaves], NO_NORMAL).astype(np.int8),
         weights=weights / weights.mean(),
-        is_kerb_like=on_small_face[leaves],
+        is_kerb_like=on_small_face[leaves] & (source is sensors.spinning),
+        sources=np.full((len(leaves), 1), clouds.place_of(source)),
     )
 
 

@@ -78,7 +78,10 @@ class _Weigh(torch.autograd.Function):
         given = planes, round_, units.detach().numpy(), of_points.detach().contiguous().numpy()
         context.by_point = torch.empty(len(planes), dtype=torch.int64)
         steps.weigh(sheets, *given, context.by_point.numpy())
-        context.given = sheets._replace(voters=sheets.voters.copy(), shares=sheets.shares.copy()), *given
+        context.given = (
+            sheets._replace(voters=sheets.voters.copy(), shares=sheets.shares.copy()),
+            *given,
+        )
         return torch.tensor(sheets.tallies)
 
     @staticmethod
@@ -169,7 +172,9 @@ class Network(nn.Module):
         """The outcome of each round and of the last count, and the verdict."""
         fitted = self.weights()
         one = empty_sheet()
-        sheets = Sheet(*(np.empty((len(planes), *a.shape), a.dtype) for a in one[:_KEPT]), *one[_KEPT:])
+        sheets = Sheet(
+            *(np.empty((len(planes), *a.shape), a.dtype) for a in one[:_KEPT]), *one[_KEPT:]
+        )
         summaries = torch.empty(len(planes), LEAF_INPUTS)
         inputs = torch.empty(len(planes), POINT_INPUTS, LANES)
         steps.describe_ballots(sheets, planes, points, summaries.numpy(), inputs.numpy())

@@ -58,7 +58,9 @@ _compiled = numba.njit(error_model="numpy", _nrt=False)
 @_compiled
 def _sheet_of(sheets, leaf):
     details, voters, tallies, shares, of_planes, of_leaf, scores = sheets
-    return Sheet(details[leaf], voters[leaf], tallies[leaf], shares[leaf], of_planes, of_leaf, scores)
+    return Sheet(
+        details[leaf], voters[leaf], tallies[leaf], shares[leaf], of_planes, of_leaf, scores
+    )
 
 
 @_compiled

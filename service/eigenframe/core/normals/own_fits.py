@@ -13,10 +13,24 @@ from eigenframe.core.neighbours.workspace import Workspace
 from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.across import bits, mask_of
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, where
-from eigenframe.core.simd.vectors import Vector, choose, converted, load_rows, minus, scaled, store_rows
+from eigenframe.core.simd.vectors import (
+    Vector,
+    choose,
+    converted,
+    load_rows,
+    minus,
+    scaled,
+    store_rows,
+)
 from eigenframe.core.solver.closed_form import Basis, decompose_roughly
 from eigenframe.core.solver.packed import COUNT
-from eigenframe.core.solver.sums import add_offsets, add_to_slot, clear_sums, mean_offset, moments_from_sums
+from eigenframe.core.solver.sums import (
+    add_offsets,
+    add_to_slot,
+    clear_sums,
+    mean_offset,
+    moments_from_sums,
+)
 
 OWN_K = (5, 10, DEFAULT_K)
 SHIFT, NORMAL, VALUES, DIRECTION, OWN_ROWS = 0, 3, 6, 9, 12

@@ -17,7 +17,15 @@ from eigenframe.core.jit import inline, routine
 from eigenframe.core.normals import own_fits
 from eigenframe.core.normals.own_fits import OWN_K
 from eigenframe.core.points import rows_of_lanes
-from eigenframe.core.simd.across import ALL_BITS, bits, lane_numbers, lowest_bit, mask_of, smallest, total
+from eigenframe.core.simd.across import (
+    ALL_BITS,
+    bits,
+    lane_numbers,
+    lowest_bit,
+    mask_of,
+    smallest,
+    total,
+)
 from eigenframe.core.simd.lanes import LANES, Lanes, splat, where
 from eigenframe.core.simd.memory import load, poke, store
 from eigenframe.core.simd.vectors import (
@@ -33,7 +41,7 @@ from eigenframe.core.simd.vectors import (
     totals,
 )
 
-CELL_SIZES = (4, 16, 64, 256, 1024)
+CELL_SIZES = (8, 16, 64, 256, 1024)
 """The points in a cell at each scale of patches."""
 OWN_GROUPS = len(OWN_K)
 GROUPS = OWN_GROUPS + len(CELL_SIZES)

@@ -102,7 +102,9 @@ def pair_inputs(voter: Voter, plane: Plane) -> tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @routine
-def describe_ballot(sheet: Sheet, planes: Array, points: Array, summary: Array, inputs: Array) -> None:
+def describe_ballot(
+    sheet: Sheet, planes: Array, points: Array, summary: Array, inputs: Array
+) -> None:
     """Start the `sheet` for a ballot, and describe it.
 
     That fills `summary`, (LEAF_INPUTS,), and `inputs`, (POINT_INPUTS, LANES).

@@ -77,11 +77,13 @@ def fill_ballot(ballot: Ballot, tree: Tree, first: int, own: Array, patches: Pat
         # The last few points of a cloud are in no cell, and borrow the last ones.
         last_cell = patches.firsts[scale + 1] - cells_in_leaf
         first_cell = min(patches.firsts[scale] + first // CELL_SIZES[scale], last_cell)
+        listed_count = PATCH_CELLS // cells_in_leaf
         for turn in range(cells_in_leaf):
-            for lane in range(turn, PATCH_CELLS, cells_in_leaf):
-                listed = peek(patches.nearby, (first_cell + turn, lane))
+            for index in range(listed_count):
+                listed = peek(patches.nearby, (first_cell + turn, index))
                 if listed >= 0:
                     patch = np.uint32(listed)  # Unsigned indices spare a test for negative ones.
                     centre = row(patches.centres, patch)
+                    lane = turn * listed_count + index
                     enter_patch(planes, lane, centre, patches.fitted[patch], origin)
     return close_ballot(ballot, per_unit)

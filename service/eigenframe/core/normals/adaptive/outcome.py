@@ -49,7 +49,9 @@ def decide(
 ) -> None:
     """Vote on the booth's ballot, and write the `lanes` to their `rows`. `points` are float64."""
     ballot, sheet, layers, staging = booth
-    normal = face(converted(vote(ballot, weights, sheet, layers), np.float64), points, results.facing)
+    normal = face(
+        converted(vote(ballot, weights, sheet, layers), np.float64), points, results.facing
+    )
     status, if_normal = _judge(sheet, layers.outputs)
     put_vectors(results.normals, scaled(normal, if_normal), rows, lanes, staging)
     put_numbers(results.status, status, rows, lanes, staging)

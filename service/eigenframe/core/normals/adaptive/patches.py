@@ -20,9 +20,9 @@ from eigenframe.core.normals.orientation import NO_FACING
 from eigenframe.core.points import Points, gather, load_points, point_at
 from eigenframe.core.pool import MANY_ROWS, fill, parallel_map, spans, steps
 from eigenframe.core.runs import CHUNK_POINTS
-from eigenframe.core.simd.across import lane_numbers, largest, smallest
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat, where
-from eigenframe.core.simd.memory import peek, poke, store
+from eigenframe.core.simd.across import ALL_BITS, bits, lane_numbers, largest, smallest
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat
+from eigenframe.core.simd.memory import peek, poke, store, store_packed
 from eigenframe.core.simd.vectors import Vector, converted, plus, row, set_row
 from eigenframe.core.solver.moments import moments_of_runs, pack_moments
 from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, X, Z, inner, outer, scatter_of
@@ -31,8 +31,7 @@ PATCH_CELLS = 16
 _FEWEST_CELLS = 4
 """Three centroids always lie on a plane, so they would show nothing."""
 _HALF = LANES // 2
-_QUARTER = LANES // 4
-"""The points in parts of a leaf. The smallest cells are quarters."""
+"""The smallest cells are halves of a leaf."""
 
 
 class Patches(NamedTuple):
@@ -44,13 +43,6 @@ class Patches(NamedTuple):
     """(cells of all scales, PATCH_CELLS) patches around each cell, or -1."""
     firsts: Array
     """(scales + 1,) where each scale starts in all three."""
-
-
-class _StoredLanes(NamedTuple):
-    """Scratch memory, (LANES,) each, from which lanes can be read one at a time."""
-
-    keys: Array
-    integers: Array
 
 
 class _Scale(NamedTuple):
@@ -91,10 +83,11 @@ def _fit_scale(tree: Tree, patches: Patches, scale: int) -> None:
     count = int(patches.firsts[scale + 1] - first)
     cells = _cell_moments(tree, CELL_SIZES[scale], count)
     centroids = _centroids(cells, tree)
-    wanted = neighbourhood(centroids, PATCH_CELLS, radius=None)
+    k = min(PATCH_CELLS, CELL_SIZES[scale])
+    wanted = neighbourhood(centroids, k, radius=None)
     coarse = build_tree(centroids, with_moments=False)
     outputs = ("eigenvalues", "shift")
-    fits = fit_all(coarse, centroids, count, wanted, NO_FACING, outputs, listed=PATCH_CELLS)
+    fits = fit_all(coarse, centroids, count, wanted, NO_FACING, outputs, listed=k)
     fitted = _Scale(cells, centroids, fits, first)
     parallel_map(
         lambda span: _tabulate(*span, fitted, patches), spans(centroids.used, CHUNK_POINTS)
@@ -107,12 +100,10 @@ def _cell_moments(tree: Tree, size: int, count: int) -> Array:
         return moments_of_runs(tree.coordinates, np.arange(count + 1) * size)
     cells = np.empty((count, PACKED_SIZE))
 
-    def quarter(span: tuple[int, int]) -> None:
-        leaf = np.zeros((3, 2 * LANES))  # Reading whole lanes from a quarter runs past the leaf.
-        stored = _StoredLanes(keys=np.empty(LANES), integers=np.empty(LANES, np.int32))
-        _quarter_leaves(tree.coordinates, *span, cells, leaf, stored)
+    def halve(span: tuple[int, int]) -> None:
+        _halve_leaves(tree.coordinates, *span, cells, np.zeros((3, 2 * LANES)))
 
-    parallel_map(quarter, leaf_spans(count * size))
+    parallel_map(halve, leaf_spans(count * size))
     return cells
 
 
@@ -124,36 +115,27 @@ def _centroids(cells: Array, tree: Tree) -> Points:
 
 
 @kernel
-def _quarter_leaves(
-    coordinates: Array, start: int, stop: int, cells: Array, leaf: Array, stored: _StoredLanes
-) -> None:
-    """Halve each leaf twice along its widest axes, and write each quarter's moments to `cells`.
+def _halve_leaves(coordinates: Array, start: int, stop: int, cells: Array, half: Array) -> None:
+    """Halve each leaf along its widest axis, and write the moments of each half to `cells`.
 
-    The tree leaves a leaf's points in no order, so they are sorted into the scratch `leaf`,
-    (3, 2 * LANES). `coordinates` is (3, n), and `cells` (n / 4, PACKED_SIZE).
+    `coordinates` is (3, n), `cells` (n / 8, PACKED_SIZE), and `half`, (3, 2 * LANES), is scratch.
     """
-    every_lane = lane_numbers() >= 0
-    one_group = splat(np.int32(0))
     for first in range(start, stop, LANES):
         points = converted(load_points(coordinates, first), np.float64)
-        is_upper = _ranks(_widest(points, every_lane), one_group, stored) >= _HALF
-        half = convert(is_upper, np.int32)
-        keys = where(is_upper, _widest(points, is_upper), _widest(points, half == 0))
-        store(stored.integers, 0, _HALF * half + _ranks(keys, half, stored))
-        for lane in range(LANES):
-            place = stored.integers[lane]
-            leaf[0, place], leaf[1, place], leaf[2, place] = point_at(coordinates, first + lane)
-        for at in range(0, LANES, _QUARTER):
-            pack_moments(leaf, at, at + _QUARTER, cells[(first + at) // _QUARTER])
+        lower = bits(_ranks(_widest(points), half[0]) < _HALF)
+        for side, lanes in enumerate((lower, lower ^ ALL_BITS)):
+            for axis in range(3):
+                store_packed(half, (axis, 0), points[axis], lanes)
+            pack_moments(half, 0, _HALF, cells[first // _HALF + side])
 
 
 @inline
-def _widest(points: Vector, chosen: Lanes) -> Lanes:
-    """The coordinate along which the `chosen` lanes spread the most."""
+def _widest(points: Vector) -> Lanes:
+    """The coordinate along which the lanes spread the most."""
     keys = points[0]
     widest = -1.0
     for values in points:
-        width = largest(where(chosen, values, -np.inf)) - smallest(where(chosen, values, np.inf))
+        width = largest(values) - smallest(values)
         if width > widest:
             keys = values
             widest = width
@@ -161,15 +143,13 @@ def _widest(points: Vector, chosen: Lanes) -> Lanes:
 
 
 @inline
-def _ranks(keys: Lanes, groups: Lanes, stored: _StoredLanes) -> Lanes:
-    """Each lane's place among the lanes of its group. Equal keys keep their order."""
-    store(stored.keys, 0, keys)
-    store(stored.integers, 0, groups)
+def _ranks(keys: Lanes, scratch: Array) -> Lanes:
+    """Each lane's place in the order of the keys. Equal keys keep their order."""
+    store(scratch, 0, keys)
     ranks = splat(np.int32(0))
     for other in range(LANES):
-        key = stored.keys[other]
-        before = (keys > key) | ((keys == key) & (lane_numbers() > other))
-        ranks += convert(before & (groups == stored.integers[other]), np.int32)
+        key = peek(scratch, other)
+        ranks += convert((keys > key) | ((keys == key) & (lane_numbers() > other)), np.int32)
     return ranks
 
 
@@ -182,7 +162,7 @@ def _tabulate(start: int, stop: int, scale: _Scale, patches: Patches) -> None:
         normal = row(fits.normals, cell)
         diagonal = off_diagonal = 0.0, 0.0, 0.0
         size = 0.0
-        for index in range(PATCH_CELLS):
+        for index in range(fits.neighbours.shape[1]):
             listed = peek(fits.neighbours, (place, index))
             if listed >= 0:
                 other = np.uint32(peek(centroids.rows, listed))

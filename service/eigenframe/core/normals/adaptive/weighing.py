@@ -29,7 +29,14 @@ from eigenframe.core.normals.adaptive.sheet import (
     Sheet,
     is_present,
 )
-from eigenframe.core.simd.across import bits, lane_numbers, largest, lowest_bit, total, without_lowest_bit
+from eigenframe.core.simd.across import (
+    bits,
+    lane_numbers,
+    largest,
+    lowest_bit,
+    total,
+    without_lowest_bit,
+)
 from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
 from eigenframe.core.simd.memory import load, peek, store
 from eigenframe.core.simd.vectors import Vector, advanced, dot, load_rows, minus, scaled
@@ -140,9 +147,7 @@ def hidden_unit(units: Array, unit: int, inputs: tuple[Lanes, ...], parts: Lanes
 
 
 @inline
-def _tally_for_leaf(
-    sheet: Sheet, planes: Array, group: int, leaf: Voter, units: Array
-) -> None:
+def _tally_for_leaf(sheet: Sheet, planes: Array, group: int, leaf: Voter, units: Array) -> None:
     """With a plane to a lane."""
     details = sheet.details[group]
     candidates = every_plane(planes[group], details)
