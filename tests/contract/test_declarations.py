@@ -105,7 +105,7 @@ def test_a_stream_takes_any_cloud_as_queries(ef, cloud):
     ("command", "name", "left_out"),
     [
         *((name, name, ()) for name in ANALYSES),
-        ("tiles", "normals", ["queries"]),
+        ("tiles", "normals", ["queries", "window"]),
         ("ros", "normals", ["queries"]),
         ("ros", "axes", []),
     ],

@@ -34,8 +34,8 @@ class CloudMethods(Session):
         """The principal axes of the whole cloud, with its pose, box and best-fit plane.
 
         Args:
-            cloud: N points: a `Cloud`, an (N, 3) array, a table with x, y and z, an Open3D cloud
-                or mesh, or a PointCloud2.
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
             reference: A (3, 3) rotation or an earlier result. The pose is the equivalent one
                 nearest to it.
@@ -79,8 +79,8 @@ class CloudMethods(Session):
         """What `axes` gives, for every labelled segment of the cloud.
 
         Args:
-            cloud: N points: a `Cloud`, an (N, 3) array, a table with x, y and z, an Open3D cloud
-                or mesh, or a PointCloud2.
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             labels: (N,) integers, or the name of a field of the cloud. A negative label, or NaN,
                 is no segment.
             box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
@@ -112,6 +112,7 @@ class CloudMethods(Session):
         *,
         k: int | None = None,
         radius: float | None = None,
+        window: int | None = None,
         orient: str = "auto",
         viewpoint: Any = None,
         up: Any = None,
@@ -123,14 +124,16 @@ class CloudMethods(Session):
     ) -> Normals:
         """A normal and a status for every point, in the cloud's order.
 
-        With neither `k` nor `radius`, the neighbourhood adapts to each point. With both, it is the
-        k nearest within the radius.
+        With no `k`, `radius` or `window`, the neighbourhood adapts to each point. With both `k` and
+        `radius`, it is the k nearest within the radius.
 
         Args:
-            cloud: N points: a `Cloud`, an (N, 3) array, a table with x, y and z, an Open3D cloud
-                or mesh, or a PointCloud2.
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             k: The nearest points to use, the point itself included. At least 3.
             radius: Use only points within this distance, in the cloud's unit.
+            window: Use the pixels in a square of this odd side, in a depth image or organised
+                cloud.
             orient: The rule for signs: "auto", "viewpoint", "up", "consistent" or "none".
             viewpoint: (3,) the point that normals face, in the cloud's coordinates, or (N, 3)
                 where each point was seen from.
@@ -147,6 +150,7 @@ class CloudMethods(Session):
         options = NormalsOptions(
             k=k,
             radius=radius,
+            window=window,
             orient=orient,
             viewpoint=viewpoint,
             up=up,
@@ -174,8 +178,8 @@ class CloudMethods(Session):
         """Each occupied voxel's count and mean, with its covariance and normal.
 
         Args:
-            cloud: N points: a `Cloud`, an (N, 3) array, a table with x, y and z, an Open3D cloud
-                or mesh, or a PointCloud2.
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             size: A voxel's side, in the cloud's unit. The grid has a corner at the origin.
             form: What a covariance is: "sample", "ndt" or "vgicp".
             outputs: Which of "covariances" and "normals" to compute. With none, it only
@@ -215,8 +219,8 @@ class CloudMethods(Session):
         """The translations and rotations that a scan constrains, and which of them are weak.
 
         Args:
-            cloud: N points: a `Cloud`, an (N, 3) array, a table with x, y and z, an Open3D cloud
-                or mesh, or a PointCloud2.
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             threshold: A score under this is weak. Scores run from 0 to 1, and have no unit.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.

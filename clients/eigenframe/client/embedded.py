@@ -79,7 +79,7 @@ class EmbeddedFeed:
         cloud = as_cloud(source)
         return replace(
             cloud,
-            points=cloud.points.copy(),
+            points=cloud.depth or cloud.points.copy(),  # type: ignore[arg-type]  # It never changes.
             fields=needed_fields(cloud, self.analyses),
             viewpoint=None if cloud.viewpoint is None else cloud.viewpoint.copy(),
         )

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from eigenframe.contract.arrays import Array, finite_array, real_array
 from eigenframe.contract.columns import column_names, matched_columns
+from eigenframe.contract.depth import DepthImage, depth_image
 from eigenframe.contract.errors import InvalidInput
+from eigenframe.contract.laser_scan import is_laser_scan, scan_fields, scan_points
 from eigenframe.contract.pointcloud2 import decode_fields
 from eigenframe.contract.viewpoints import (
     as_viewpoints,
@@ -31,6 +33,7 @@ class Cloud:
 
     Attributes:
         points: (N, 3) float32 or float64, in any one unit of length. Integers become float64.
+            Given as (H, W, 3) they set `height`, and as (N, 2) they get z = 0 and set `planar`.
         fields: The other per-point arrays by name, each with N rows.
         viewpoint: Where the sensor was, in the points' coordinates, if that is known: (3,), or
             (N, 3) for each point, or (S, 3) for each scan.
@@ -41,6 +44,8 @@ class Cloud:
         keep_zeros: Repeated (0, 0, 0) are real points, not missing returns.
         keep_withheld: Points whose field `withheld` is 1 are used. LAS means them as deleted.
         height: Rows of an organised cloud.
+        planar: It is a 2D scan: every point has the same z, and analyses answer in that plane.
+        depth: The image that `from_depth` made it of, for as long as it has that image's points.
         frame_id: The name of its coordinate frame.
         stamp: Its time, in nanoseconds.
         sequence: Its number in a feed.
@@ -60,6 +65,8 @@ class Cloud:
     keep_zeros: bool = False
     keep_withheld: bool = False
     height: int = 1
+    planar: bool = False
+    depth: DepthImage | None = field(default=None, repr=False)
     frame_id: str = ""
     stamp: int = 0
     sequence: int = 0
@@ -69,19 +76,21 @@ class Cloud:
     file_header: Any = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        points = real_array(self.points, "cloud")
-        if points.ndim != 2 or points.shape[1] != 3:
-            hint = "; pass points[:, :3]" if points.ndim == 2 and points.shape[1] > 3 else ""
-            empty = " (it is empty)" if points.size == 0 else hint
-            raise InvalidInput(f"cloud must have shape (N, 3), got {points.shape}{empty}")
+        image = self.depth
+        if image is not None and image.gave(self.points) and self.height == len(image.pixels):
+            object.__delattr__(self, "points")  # From here on, `__getattr__` gives them.
+        else:
+            object.__setattr__(self, "depth", None)
+            self._set_points(real_array(self.points, "cloud"))
+        size = len(self)
         fields = {name: np.asarray(values) for name, values in self.fields.items()}
         for name, values in fields.items():
-            if values.shape[:1] != points.shape[:1]:
+            if values.shape[:1] != (size,):
                 raise InvalidInput(
-                    f"field {name!r} has shape {values.shape}, but there are {len(points)} points"
+                    f"field {name!r} has shape {values.shape}, but there are {size} points"
                 )
-        if self.height < 1 or len(points) % self.height:
-            raise InvalidInput(f"height {self.height} does not divide {len(points)} points")
+        if self.height < 1 or size % self.height:
+            raise InvalidInput(f"height {self.height} does not divide {size} points")
         for name, bits in (("stamp", 63), ("sequence", 64)):
             value = getattr(self, name)
             if not (isinstance(value, Integral) and 0 <= int(value) < 2**bits):
@@ -90,20 +99,45 @@ class Cloud:
             raise InvalidInput(f"frame_id must be a string, got {self.frame_id!r}")
         if not (isinstance(self.z_scale, Real) and 0 < self.z_scale < np.inf):
             raise InvalidInput(f"z_scale must be a positive, finite number, got {self.z_scale!r}")
-        object.__setattr__(self, "points", points)
         object.__setattr__(self, "fields", fields)
-        for name, size in (("up", 3), ("sensor_orientation", 4)):
+        for name, length in (("up", 3), ("sensor_orientation", 4)):
             if (vector := getattr(self, name)) is not None:
-                object.__setattr__(self, name, finite_array(vector, name, (size,)))
+                object.__setattr__(self, name, finite_array(vector, name, (length,)))
         if self.up is not None and not self.up.any():
             raise InvalidInput("up must be a direction, got (0, 0, 0)")
         if self.viewpoint is not None:
             object.__setattr__(self, "viewpoint", as_viewpoints(self.viewpoint, "viewpoint"))
-        sizes = checked_scan_sizes(self.scan_sizes, self.viewpoint, len(points))
+        sizes = checked_scan_sizes(self.scan_sizes, self.viewpoint, size)
         object.__setattr__(self, "scan_sizes", sizes)
 
+    def _set_points(self, points: Array) -> None:
+        if points.ndim == 3 and points.shape[2] == 3:
+            if self.height not in (1, len(points)):
+                raise InvalidInput(f"height is {self.height}, but the cloud is {points.shape}")
+            object.__setattr__(self, "height", max(len(points), 1))
+            points = points.reshape(-1, 3)
+        elif points.ndim == 2 and points.shape[1] == 2:
+            object.__setattr__(self, "planar", True)
+            points = np.c_[points, np.zeros(len(points), points.dtype)]
+        if points.ndim != 2 or points.shape[1] != 3:
+            is_wide = points.ndim in (2, 3) and points.shape[-1] > 3
+            hint = f"; pass points[{':, ' * (points.ndim - 1)}:3]" if is_wide else ""
+            raise InvalidInput(
+                "cloud must have shape (N, 3), (H, W, 3) or (N, 2), "
+                f"got {points.shape}{' (it is empty)' if points.size == 0 else hint}"
+            )
+        object.__setattr__(self, "points", points)
+
+    if not TYPE_CHECKING:  # A type checker would take any misspelt attribute for this.
+
+        def __getattr__(self, name: str) -> Array:
+            """A depth image is unprojected only for those who read `points`."""
+            if name != "points" or self.depth is None:
+                raise AttributeError(f"a Cloud has no attribute {name!r}")
+            return self.depth.points
+
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self.points) if self.depth is None else self.depth.pixels.size
 
     def __getitem__(self, rows: Any) -> Cloud:
         """The rows that a slice, a mask or indices choose, with their fields and viewpoints."""
@@ -133,7 +167,7 @@ class Cloud:
         if self.viewpoint is None:
             raise InvalidInput("the cloud states no viewpoint")
         if self.scan_sizes is None:
-            return np.asarray(np.broadcast_to(self.viewpoint, self.points.shape)[rows])
+            return np.asarray(np.broadcast_to(self.viewpoint, (len(self), 3))[rows])
         if isinstance(rows, slice):
             numbers = np.arange(*rows.indices(len(self)))
         else:
@@ -203,6 +237,32 @@ class Cloud:
         header = header_of(message)._asdict()
         return cls.from_columns(decode_fields(message, data), height=height, **header | details)
 
+    @classmethod
+    def from_depth(
+        cls, depth: Any, intrinsics: Any, scale: float | None = None, **details: Any
+    ) -> Cloud:
+        """The organised cloud of a depth image, with a row for each pixel.
+
+        It is in the camera's optical frame: x to the right, y down and z ahead, seen from the
+        origin. Its `points` are read-only, and a server is sent the image in their place.
+
+        Args:
+            depth: (H, W) distances along z. One that is not positive and finite is missing.
+            intrinsics: (3, 3) [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], in pixels.
+            scale: The length that a depth of 1 stands for. By default 0.001 for integers, which
+                turns millimetres into metres, and 1 for floats.
+            details: Other attributes of the cloud, such as `stamp` or `fields`.
+        """
+        image = depth_image(depth, intrinsics, scale)
+        stated: dict[str, Any] = {"viewpoint": np.zeros(3), **details}
+        return cls(cast(Array, image), depth=image, height=len(image.pixels), **stated)
+
+    @classmethod
+    def from_laser_scan(cls, message: Any) -> Cloud:
+        """A row for each ray of any object shaped like sensor_msgs/LaserScan."""
+        header = header_of(message)._asdict()
+        return cls(scan_points(message), scan_fields(message), viewpoint=np.zeros(3), **header)
+
 
 def is_lone_zero(zeros: int) -> bool:
     """Whether a cloud with this many points at (0, 0, 0) has a real point there.
@@ -237,11 +297,13 @@ def header_of(source: Any) -> Header:
 
 
 def as_cloud(source: Any) -> Cloud:
-    """Accept a Cloud, an array, a table, an Open3D cloud or mesh, or a PointCloud2."""
+    """Accept a Cloud, an array, a table, an Open3D cloud or mesh, a PointCloud2 or a LaserScan."""
     if isinstance(source, Cloud):
         return source
     if hasattr(source, "point_step"):
         return Cloud.from_pointcloud2(source)
+    if is_laser_scan(source):
+        return Cloud.from_laser_scan(source)
     if hasattr(source, "vertices"):
         return Cloud(source.vertices, keep_zeros=True)
     if hasattr(source, "points"):

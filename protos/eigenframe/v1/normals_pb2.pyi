@@ -42,7 +42,7 @@ POINT_STATUS_TOO_FEW_NEIGHBOURS: PointStatus
 POINT_STATUS_UNSPECIFIED: PointStatus
 
 class NormalsRequest(_message.Message):
-    __slots__ = ["cloud", "k", "keep_zeros", "orient", "outputs", "queries", "radius", "up", "viewpoint"]
+    __slots__ = ["cloud", "k", "keep_zeros", "orient", "outputs", "queries", "radius", "up", "viewpoint", "window"]
     CLOUD_FIELD_NUMBER: _ClassVar[int]
     KEEP_ZEROS_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,7 @@ class NormalsRequest(_message.Message):
     RADIUS_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
     VIEWPOINT_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
     cloud: _cloud_pb2.PointCloud
     k: int
     keep_zeros: bool
@@ -61,7 +62,8 @@ class NormalsRequest(_message.Message):
     radius: float
     up: _types_pb2.Vector3
     viewpoint: _types_pb2.Vector3
-    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., k: _Optional[int] = ..., radius: _Optional[float] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Output, str]]] = ..., queries: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., keep_zeros: bool = ...) -> None: ...
+    window: int
+    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., k: _Optional[int] = ..., radius: _Optional[float] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Output, str]]] = ..., queries: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., keep_zeros: bool = ..., window: _Optional[int] = ...) -> None: ...
 
 class NormalsResponse(_message.Message):
     __slots__ = ["anisotropy", "compute_seconds", "count", "covariances", "curvature", "direction", "eigenvalues", "entropy", "gicp_covariances", "header", "linearity", "missing", "neighbour_count", "normals", "omnivariance", "orient", "orient_evidence", "planarity", "sphericity", "status", "surface_variation", "uncertainty", "verticality", "viewpoint"]

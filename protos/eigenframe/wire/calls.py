@@ -8,7 +8,15 @@ from eigenframe.contract.analyses import declared_analyses
 from eigenframe.contract.cloud import header_of
 from eigenframe.v1 import service_pb2, stream_pb2
 from eigenframe.wire.clouds import read_cloud, write_cloud, write_header
-from eigenframe.wire.values import Bulk, parse, read_fields, serialized, write_fields
+from eigenframe.wire.values import (
+    Bulk,
+    as_field,
+    parse,
+    pieces_of,
+    read_fields,
+    serialized,
+    write_fields,
+)
 
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["EigenframeService"].full_name
 
@@ -38,10 +46,13 @@ class Call(NamedTuple):
         return read_cloud(request), self.options(**read_fields(request, skip=("cloud",)))
 
     def encode_response(self, result: CloudResult) -> bytes:
+        return b"".join(self.response_pieces(result))
+
+    def response_pieces(self, result: CloudResult) -> list[Any]:
         response = self.response()
         bulk = Bulk()
         _write_result(response, result, bulk)
-        return serialized(response, bulk)
+        return pieces_of(response, bulk)
 
     def decode_response(self, data: bytes) -> Any:
         return self.read_result(self.response.FromString(data), None)
@@ -83,6 +94,14 @@ def read_analyses(message: Any, bulk: Bulk | None = None) -> dict[str, Any]:
 def write_results(message: Any, results: Mapping[str, Any], bulk: Bulk | None = None) -> None:
     for name, result in results.items():
         _write_result(getattr(message, name), result, bulk)
+
+
+def with_results(response: Any, results: Mapping[str, Any]) -> bytes:
+    """A StreamResponse, serialised with these results, whose arrays are copied only once."""
+    pieces: list[Any] = []
+    for name, result in results.items():
+        pieces += as_field(response.results, name, CALLS[name].response_pieces(result))
+    return b"".join([response.SerializeToString(), *as_field(response, "results", pieces)])
 
 
 def read_results(message: Any, bulk: Bulk | None = None) -> dict[str, Any]:

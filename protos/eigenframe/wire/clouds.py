@@ -7,12 +7,13 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud, InvalidInput
 from eigenframe.contract.cloud import NANOSECONDS, header_of
-from eigenframe.contract.pointcloud2 import DATATYPES
-from eigenframe.contract.viewpoints import viewpoint_fields
-from eigenframe.wire.values import Bulk, packed, read_array, write_array
+from eigenframe.contract.pointcloud2 import DATATYPES, decode_fields
+from eigenframe.contract.viewpoints import viewpoint_fields, viewpoints_among
+from eigenframe.wire.values import Bulk, packed, read_array, read_fields, write_array, write_fields
 
 _DATATYPE_NUMBERS = {np.dtype(code): number for number, code in DATATYPES.items()}
 _LAYOUT = ("height", "width", "is_bigendian", "point_step", "row_step")
+_DEPTH_FIELD = "depth"
 _LEAST_SCAN_POINTS = 4
 _MOST_SCANS = 1 << 16
 """Their 2 MiB are not cut into chunks."""
@@ -29,13 +30,18 @@ def write_header(header: Any, source: Any) -> None:
 def write_cloud(
     message: Any, cloud: Cloud, fields: Mapping[str, Array] = {}, bulk: Bulk | None = None
 ) -> None:
-    """Only the coordinates travel, their viewpoints, and any `fields` that an analysis needs."""
+    """Only coordinates or depths travel, their viewpoints, and `fields` that an analysis needs."""
     write_header(message.header, cloud)
     fields = {**fields, **_write_viewpoints(message, cloud)}
-    rows = cloud.points
-    kind = cloud.points.dtype
+    if cloud.depth is None or _DEPTH_FIELD in fields:
+        rows = cloud.points
+        columns = dict.fromkeys("xyz", rows.dtype)
+    else:
+        write_fields(message.camera, cloud.depth)
+        rows = cloud.depth.pixels.reshape(-1, 1)
+        columns = {_DEPTH_FIELD: rows.dtype}
+    columns |= {name: values.dtype for name, values in fields.items()}
     offset = 0
-    columns = {"x": kind, "y": kind, "z": kind} | {name: v.dtype for name, v in fields.items()}
     for name, kind in columns.items():
         message.fields.add(name=name, offset=offset, datatype=_DATATYPE_NUMBERS[kind], count=1)
         offset += kind.itemsize
@@ -51,6 +57,7 @@ def write_cloud(
     else:
         bulk["cloud"] = rows
     message.keep_zeros = bool(cloud.keep_zeros)
+    message.planar = bool(cloud.planar)
     if cloud.up is not None:
         message.up.x, message.up.y, message.up.z = cloud.up.tolist()
 
@@ -95,7 +102,7 @@ def read_cloud(request: Any, data: Array | None = None) -> Cloud:
     if not request.HasField("cloud"):
         raise InvalidInput("cloud is empty: the request does not set it")
     message = request.cloud
-    stated: dict[str, Any] = {}
+    stated: dict[str, Any] = {"keep_zeros": message.keep_zeros, "planar": message.planar}
     for name in ("viewpoint", "up"):
         if message.HasField(name):
             vector = getattr(message, name)
@@ -103,4 +110,23 @@ def read_cloud(request: Any, data: Array | None = None) -> Cloud:
     if message.HasField("scan_viewpoints"):
         stated["viewpoint"] = read_array(message.scan_viewpoints, "scan_viewpoints")
         stated["scan_sizes"] = read_array(message.scan_sizes, "scan_sizes")
-    return Cloud.from_pointcloud2(message, data, keep_zeros=message.keep_zeros, **stated)
+    if message.HasField("camera"):
+        return _read_depth(message, data, stated)
+    return Cloud.from_pointcloud2(message, data, **stated)
+
+
+def _read_depth(message: Any, data: Array | None, stated: Mapping[str, Any]) -> Cloud:
+    """It is not unprojected here, so that a server can judge its size first."""
+    fields = decode_fields(message, data)
+    depth = fields.pop(_DEPTH_FIELD, None)
+    if depth is None or depth.ndim != 1:
+        raise InvalidInput(
+            f"a cloud with a camera needs a field {_DEPTH_FIELD!r}, with one value a pixel"
+        )
+    camera = read_fields(message.camera)
+    if "intrinsics" not in camera:
+        raise InvalidInput("cloud.camera must set its intrinsics")
+    details = {**camera, **stated, **header_of(message)._asdict(), "fields": fields}
+    if (viewpoints := viewpoints_among(fields)) is not None:
+        details |= {"viewpoint": viewpoints, "scan_sizes": None}
+    return Cloud.from_depth(depth.reshape(message.height, message.width), **details)

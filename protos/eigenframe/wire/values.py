@@ -153,6 +153,11 @@ def packed(array: Array) -> bytes:
 
 def serialized(message: Any, bulk: Bulk) -> bytes:
     """The message with `bulk` as its fields' data, copied once: protobuf would copy it 4 times."""
+    return b"".join(pieces_of(message, bulk))
+
+
+def pieces_of(message: Any, bulk: Bulk) -> list[Any]:
+    """The bytes of `serialized`, not yet joined."""
     pieces: list[Any] = []
     for name, array in bulk.items():
         inner = getattr(message, name)
@@ -160,7 +165,12 @@ def serialized(message: Any, bulk: Bulk) -> bytes:
         data = array.reshape(-1).view(np.uint8).data if array.flags.c_contiguous else packed(array)
         pieces += [_field_prefix(message, name, len(opening) + array.nbytes), opening, data]
         message.ClearField(name)
-    return b"".join([message.SerializeToString(), *pieces])
+    return [message.SerializeToString(), *pieces]
+
+
+def as_field(message: Any, name: str, pieces: list[Any]) -> list[Any]:
+    """The pieces of an inner message, as the field of this `name` in `message`."""
+    return [_field_prefix(message, name, sum(map(len, pieces))), *pieces]
 
 
 def _field_prefix(message: Any, name: str, size: int) -> bytes:

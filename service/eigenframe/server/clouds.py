@@ -5,6 +5,7 @@ from typing import Any
 
 from eigenframe.contract import Cloud, InvalidInput
 from eigenframe.core.analyses import analyse_each
+from eigenframe.server.limits import unprojecting_bytes
 from eigenframe.server.ticket import Ticket
 from eigenframe.wire import chunked
 from eigenframe.wire.calls import Call
@@ -57,5 +58,9 @@ def analysed(
     patient: bool = False,
 ) -> dict[str, Any]:
     ticket.points = len(cloud)
+    if cloud.depth is not None:  # Estimating its cost may already unproject it.
+        ticket.limits.check_cloud_size(len(cloud), cloud.depth.unprojected_bytes)
+        hold = ticket.hold_patiently if patient else ticket.hold
+        hold(ticket.working_bytes + unprojecting_bytes(cloud))
     ticket.work(ticket.limits.cloud_cost(cloud, analyses, size, copies), patient=patient)
     return analyse_each(cloud, analyses)

@@ -19,7 +19,7 @@ from eigenframe.server.outcomes import record, status_of
 from eigenframe.server.ticket import Gone, Ticket
 from eigenframe.v1 import stream_pb2
 from eigenframe.wire.ahead import ReadAhead
-from eigenframe.wire.calls import read_analyses, write_results
+from eigenframe.wire.calls import read_analyses, with_results
 from eigenframe.wire.clouds import read_cloud
 from eigenframe.wire.values import parse
 
@@ -120,7 +120,7 @@ class _Stream:
         self._ticket.points = 0
         try:
             results = self._analyse(frame, response)
-            write_results(response.results, results)
+            reply = with_results(response, results)
             self._analyses = after(results, self._analyses)
         except (Gone, grpc.RpcError):
             raise
@@ -132,10 +132,11 @@ class _Stream:
             response.error.message = failure[1]
             if not response.HasField("header"):
                 _copy_header(frame.data, response.header)
+            reply = response.SerializeToString()
         finally:
             self._discard(frame)
         record(self._metrics, "Stream", failure, frame.arrived, self._ticket.points)
-        return response.SerializeToString()
+        return reply
 
     def _analyse(self, frame: _Frame, response: Any) -> dict[str, Any]:
         if frame.refusal:

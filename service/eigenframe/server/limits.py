@@ -10,6 +10,12 @@ from eigenframe.server.settings import Settings, flag_of, limits_of
 MIB = 1 << 20
 _SMALLER_CLOUD = "Split or thin the cloud, or use `eigenframe tiles`"
 _SMALLER_MATRIX = "Give fit an iterator of row blocks, or ask for fewer components"
+_UNPROJECTING_COPIES = 2
+"""Of a depth image's points: themselves, and the arrays that they are worked out from."""
+
+
+def unprojecting_bytes(cloud: Cloud) -> int:
+    return 0 if cloud.depth is None else _UNPROJECTING_COPIES * cloud.depth.unprojected_bytes
 
 
 class Limits:
@@ -32,7 +38,7 @@ class Limits:
     def cloud_cost(self, cloud: Cloud, analyses: Analyses, size: int, copies: int) -> Cost:
         """Of a request of `size` bytes, where sending makes `copies` of what travels."""
         seconds = 0.0
-        memory = size * copies
+        memory = size * copies + unprojecting_bytes(cloud)
         for options in analyses.values():
             self.check_cloud_size(len(cloud) + options.further_points(), size)
             k = options.searched_neighbours(len(cloud))

@@ -59,7 +59,7 @@ def tiles(
         scheduler: A Dask scheduler, as "HOST:PORT". By default it runs in this process.
         tile_points: About how many points a task holds at once.
         progress: Called as `progress(items, total, stage)`, it passes the items on.
-        given: The options of `Client.normals` but `queries`, and those of `read_cloud`.
+        given: The options of `read_cloud`, and of `Client.normals` but `queries` and `window`.
 
     Returns:
         The outputs' paths, in the order of the files.
@@ -70,6 +70,8 @@ def tiles(
     options.require_fit_for_any_cloud()
     if options.queries is not None:
         raise InvalidInput("tiles writes the files' own points, so it takes no queries")
+    if options.window is not None:
+        raise InvalidInput("tiles joins its files into one unorganised cloud, which has no window")
     if not (isinstance(tile_points, int) and tile_points >= 1000):
         raise InvalidInput(f"tile_points must be an integer of at least 1000, got {tile_points!r}")
     check_choice("precision", precision, precisions.CHOICES)

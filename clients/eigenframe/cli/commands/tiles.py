@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "-o", "--output", type=Path, required=True, metavar="FOLDER", help="for a copy of each file"
     )
-    shared.add_analysis_arguments(parser, "normals", "queries")
+    shared.add_analysis_arguments(parser, "normals", "queries", "window")
     shared.add_lengths_argument(parser)
     shared.add_precision_argument(parser)
     add("--overwrite", action="store_true", help="replace files in FOLDER that tiles did not write")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenframe.contract.arrays import Array
+from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import Count, Names, Points, Positive
 from eigenframe.contract.options import OrientOptions, option
 from eigenframe.contract.results import CloudResult, output, rows
@@ -87,10 +88,25 @@ class NormalsOptions(OrientOptions):
         "nearest points to use; with no k and no radius, they adapt to each point",
     )
     radius: float | None = option(None, Positive(), "use only points within this distance")
+    window: int | None = option(
+        None,
+        Count(3, "it is the side of a square around a pixel"),
+        "use the pixels in a square of this odd side, in a depth image or organised cloud",
+    )
     outputs: Sequence[str] = option(
         ("curvature",), Names(OUTPUTS, {"features": FEATURES}), "further results"
     )
     queries: Array | None = option(None, Points(), "fit at these places, not at the cloud's points")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window is None:
+            return
+        if self.window % 2 == 0:
+            raise InvalidInput(f"window must be odd, to have a middle pixel; got {self.window}")
+        for name in ("k", "radius", "queries"):
+            if getattr(self, name) is not None:
+                raise InvalidInput(f"give window or {name}, not both")
 
     def searched_neighbours(self, points: int) -> int:
         return self.k if self.k and self.k < min(points, MAX_K + 1) else 0

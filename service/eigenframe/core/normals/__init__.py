@@ -13,17 +13,21 @@ from eigenframe.core.normals.cost import cost as cost
 from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.orientation import Orientation
 from eigenframe.core.normals.planes import Planes, fit_planes, settle_signs
-from eigenframe.core.normals.problem import Problem, set_up
+from eigenframe.core.normals.problem import set_up
+from eigenframe.core.normals.window.fitting import fit_windows
 
 
 def run(cloud: Cloud, options: NormalsOptions) -> Normals:
     """Each normal is the axis of least variance of the points around it, as in Hoppe et al."""
+    if options.window is not None:
+        planes, orientation, used = fit_windows(cloud, options, options.window)
+        return _result(cloud, used, orientation, _derive_outputs(options, planes))
     problem = set_up(cloud, options)
     orientation = choose_orientation(cloud, options, lambda: problem.tree)
     planes = fit_planes(problem, options, orientation)
     orientation = settle_signs(cloud, problem, orientation, planes)
     outputs = _derive_outputs(options, planes)
-    return _result(cloud, problem, orientation, outputs)
+    return _result(cloud, problem.tree.used, orientation, outputs)
 
 
 def normals_and_reach(cloud: Cloud, options: NormalsOptions) -> tuple[Normals, Array]:
@@ -33,7 +37,7 @@ def normals_and_reach(cloud: Cloud, options: NormalsOptions) -> tuple[Normals, A
     planes = fit_planes(problem, options, orientation, with_reach=True)
     orientation = settle_signs(cloud, problem, orientation, planes)
     outputs = _derive_outputs(options, planes)
-    return _result(cloud, problem, orientation, outputs), planes.fits.reach
+    return _result(cloud, problem.tree.used, orientation, outputs), planes.fits.reach
 
 
 def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, NormalsOptions]]:
@@ -45,6 +49,7 @@ def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, NormalsOptions]]:
         (sample, NormalsOptions(outputs=OUTPUTS)),
         (replace(sample, viewpoint=-sample.points), NormalsOptions(k=DEFAULT_K)),
         (sample, NormalsOptions(queries=sample.points[:1].astype(np.float32))),
+        (replace(sample, height=2), NormalsOptions(window=3, orient="none")),
         (volume, NormalsOptions(k=GRAPH_NEIGHBOURS, orient="consistent")),
     ]
 
@@ -60,12 +65,10 @@ def _derive_outputs(options: NormalsOptions, planes: Planes) -> dict[str, Array]
     return {name: outputs[name] for name in ("normals", "status", *options.outputs)}
 
 
-def _result(
-    cloud: Cloud, problem: Problem, orientation: Orientation, outputs: dict[str, Any]
-) -> Normals:
+def _result(cloud: Cloud, used: int, orientation: Orientation, outputs: dict[str, Any]) -> Normals:
     return Normals(
-        count=problem.tree.used,
-        missing=len(cloud) - problem.tree.used,
+        count=used,
+        missing=len(cloud) - used,
         orient=orientation.rule,
         orient_evidence=orientation.evidence,
         viewpoint=orientation.viewpoint,

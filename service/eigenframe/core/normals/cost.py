@@ -7,6 +7,7 @@ from eigenframe.contract.analyses.normals import MAX_K, Normals, NormalsOptions
 from eigenframe.contract.options import OrientOptions
 from eigenframe.core.costs import Bill, Rate, gathered
 from eigenframe.core.normals.problem import is_adaptive, starting_k
+from eigenframe.core.normals.window.tiles import cost_of_tiles
 from eigenframe.core.pool import thread_count
 from eigenframe.core.simd.lanes import LANES
 
@@ -38,6 +39,8 @@ CONSISTENT_SIGN = Rate(550, 380)
 
 def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
     """The time and memory of each step of `run`."""
+    if options.window is not None:
+        return _of_windows(cloud, options, options.window)
     points = cloud.points
     asked = points if options.queries is None else options.queries
     reply = Rate(reply=Normals.row_bytes(options.outputs))
@@ -55,6 +58,24 @@ def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
         bill += [(len(asked), _ADAPTING._replace(memory=0) if joins_signs else _ADAPTING)]
     if joins_signs:
         bill += [(len(asked), CONSISTENT_SIGN)]
+    return bill
+
+
+def _of_windows(cloud: Cloud, options: NormalsOptions, window: int) -> Bill:
+    """Only signs that the points must settle need a tree."""
+    size = len(cloud)
+    bill = cost_of_tiles(cloud.height, size // cloud.height, window)
+    bill += [(size, Rate(reply=Normals.row_bytes(options.outputs)))]
+    bill += [(size, rate) for rate in own_viewpoints(cloud)]
+    if set(options.outputs) - {"curvature"}:
+        bill += [(size, _FEATURE_INPUTS)]
+    if cloud.depth is None:  # Points that are not side by side are copied.
+        bill += [(size, gathered(cloud.points.itemsize))]
+    is_stated = any(side is not None for side in (options.viewpoint, options.up, cloud.viewpoint))
+    if options.orient == "consistent" or (options.orient == "auto" and not is_stated):
+        bill += _trees([cloud.points])
+    if may_join_signs(cloud, options):
+        bill += [(size, CONSISTENT_SIGN)]
     return bill
 
 

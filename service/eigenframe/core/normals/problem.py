@@ -31,7 +31,8 @@ class Problem(NamedTuple):
 
 def is_adaptive(options: NormalsOptions) -> bool:
     """Whether each point chooses its own neighbourhood, because the caller has stated none."""
-    return options.k is None and options.radius is None and options.queries is None
+    stated = options.k, options.radius, options.window, options.queries
+    return all(option is None for option in stated)
 
 
 def starting_k(options: NormalsOptions) -> int | None:

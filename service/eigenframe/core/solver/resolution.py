@@ -97,6 +97,12 @@ def zero_cancelled(values: Vector, squares: Lanes) -> Vector:
 
 
 @inline
+def needs_nearer_anchor(trace: Lanes, squares: Lanes) -> Lanes:
+    """Whether `zero_cancelled` could zero an eigenvalue that ROUNDING_CAP would have kept."""
+    return ROUNDING_CAP * trace < RESOLUTION * squares
+
+
+@inline
 def rank_of(values: Array) -> int:
     """How many of three eigenvalues are left, after their noise was zeroed."""
     return int(values[0] > 0) + int(values[1] > 0) + int(values[2] > 0)

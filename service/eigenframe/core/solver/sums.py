@@ -9,7 +9,7 @@ hot loop, which sums sixteen sets, one to a lane, in an array (PACKED_SIZE, LANE
 both equal to the two passes of `moments`.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,9 +17,18 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.points import point_at
 from eigenframe.core.pool import STEP, in_turn, steps
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import Vector, choose, converted, load_rows, minus, plus, scaled
+from eigenframe.core.simd.vectors import (
+    Vector,
+    choose,
+    converted,
+    load_rows,
+    minus,
+    plus,
+    scaled,
+    store_rows,
+)
 from eigenframe.core.solver.packed import (
     COUNT,
     PACKED_SIZE,
@@ -200,3 +209,48 @@ def _add_to_lanes(sums: Array, first: Vector, second: Symmetric) -> None:
         add_to_slot(sums, X + axis, first[axis])
         add_to_slot(sums, XX + axis, second[0][axis])
         add_to_slot(sums, XY + axis, second[1][axis])
+
+
+# The same sixteen sets in registers, for a loop that adds to them many times.
+
+Sums: TypeAlias = tuple[Lanes, Vector, Symmetric]
+
+
+@inline
+def no_sums() -> Sums:
+    zero = splat(0.0)
+    zeros = zero, zero, zero
+    return zero, zeros, (zeros, zeros)
+
+
+@inline
+def with_points(sums: Sums, points: Vector, anchor: Vector) -> Sums:
+    """Add each lane's point, unless it is NaN."""
+    count, first, second = sums
+    offset = minus(points, anchor)
+    is_there = offset[0] >= -np.inf
+    offset = choose(is_there, offset, no_sums()[1])
+    count = where(is_there, count + 1.0, count)
+    return count, plus(first, offset), add_outer(second, offset, offset)
+
+
+@inline
+def sum_of_both(a: Sums, b: Sums) -> Sums:
+    """They must have the same anchor."""
+    return a[0] + b[0], plus(a[1], b[1]), (plus(a[2][0], b[2][0]), plus(a[2][1], b[2][1]))
+
+
+@inline
+def load_sums(array: Array, at: int) -> Sums:
+    """From the (PACKED_SIZE, LANES) that start at index `at` of the flattened array."""
+    second = load_rows(array, at + XX * LANES), load_rows(array, at + XY * LANES)
+    return load(array, at + COUNT * LANES), load_rows(array, at + X * LANES), second
+
+
+@inline
+def store_sums(array: Array, at: int, sums: Sums) -> None:
+    count, first, (squares, products) = sums
+    store(array, at + COUNT * LANES, count)
+    store_rows(array, at + X * LANES, first)
+    store_rows(array, at + XX * LANES, squares)
+    store_rows(array, at + XY * LANES, products)
