@@ -14,6 +14,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from eigenframe.core.numba_internals import declare_function
 
 LANES = 16
+WIDE_LANES = 4 * LANES
+"""Only for element-wise arithmetic, whose registers the processor can then work on side by side."""
 Lanes: TypeAlias = Any
 """LANES numbers, or LANES booleans (a mask). Exists inside kernels only."""
 
@@ -21,15 +23,16 @@ Emit: TypeAlias = Callable[..., Any]
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, scalar: Any) -> None:
+    def __init__(self, scalar: Any, count: int = LANES) -> None:
         self.scalar = scalar
-        super().__init__(f"lanes({scalar})")
+        self.count = count
+        super().__init__(f"lanes({scalar}, {count})")
 
 
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         element = manager.lookup(lanes.scalar).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 register_model(LanesType)(_LanesModel)
@@ -69,7 +72,8 @@ def _coerce(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
         return context.cast(builder, value, given, wanted)
     scalar = context.cast(builder, value, given, wanted.scalar)
     empty = ir.Constant(context.get_value_type(wanted), None)
-    return shuffle(builder, builder.insert_element(empty, scalar, ir.IntType(32)(0)), [0] * LANES)
+    in_first_lane = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return shuffle(builder, in_first_lane, [0] * wanted.count)
 
 
 def _common(*operands: Any) -> Any:
@@ -94,11 +98,11 @@ def _elementwise(emit: Emit, *operands: Any) -> Any:
 
 
 def _define_operator(function: Any, emit: Emit, result: Any = None) -> None:
-    """Give lanes a Python operator, whose result has the operands' type unless one is given."""
+    """Give lanes a Python operator, whose `result` has the operands' scalar unless one is given."""
 
     def typer(left: Any, right: Any) -> Any:
         kind = _common(left, right)
-        return (result or kind) if isinstance(kind, LanesType) else None
+        return LanesType(result or kind.scalar, kind.count) if isinstance(kind, LanesType) else None
 
     type_callable(function)(lambda _: typer)
     for operands in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
@@ -138,7 +142,7 @@ for _name, _emit in {
     _define_operator(getattr(operator, f"__{_name}__"), _emit)
     _define_operator(getattr(operator, f"__i{_name}__"), _emit)
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define_operator(getattr(operator, _name), _comparison(_symbol), MASK)
+    _define_operator(getattr(operator, _name), _comparison(_symbol), types.boolean)
 
 
 def emit_minimum(builder: Any, value: Any, bound: Any) -> Any:
@@ -190,8 +194,8 @@ def copysign(_: Any, size: Any, sign: Any) -> Any:
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """`chosen` where `mask` is set, else `other`. Two plain numbers give float64 lanes."""
     kind = _common(chosen, other)
-    if mask == MASK and not isinstance(kind, LanesType):
-        kind = LanesType(kind)
+    if isinstance(mask, LanesType) and not isinstance(kind, LanesType):
+        kind = LanesType(kind, mask.count)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values[1:], signature.args[1:], strict=True)
@@ -230,7 +234,7 @@ def _conversion(source: Any, target: Any) -> Any:
     if source == types.boolean:
         return _IR.zext if isinstance(target, types.Integer) else _IR.uitofp
     if isinstance(source, types.Integer):
-        return _IR.sitofp
+        return _IR.sitofp if source.signed else _IR.uitofp
     if isinstance(target, types.Integer):
         return _IR.fptosi
     return _IR.fpext if target.bitwidth > source.bitwidth else _IR.fptrunc

@@ -16,7 +16,7 @@ from eigenframe.core.numba_internals import (
     processor_of,
     unpack_tuple,
 )
-from eigenframe.core.simd.lanes import LANES, LanesType, operation, shuffle
+from eigenframe.core.simd.lanes import LANES, WIDE_LANES, LanesType, operation, shuffle
 
 _WORD_BITS = 32
 _WORDS = 8
@@ -40,11 +40,7 @@ def _store_vector(builder: Any, vector: Any, address: Any) -> None:
     builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)
 
 
-@operation
-def load(_: Any, array: Any, index: Any) -> Any:
-    """LANES consecutive elements, starting at `index`."""
-    kind = LanesType(array.dtype)
-
+def _loading(kind: LanesType, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
         pointer = context.get_value_type(kind).as_pointer()
@@ -54,13 +50,25 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """LANES consecutive elements, starting at `index`."""
+    return _loading(LanesType(array.dtype), array, index)
+
+
+@operation
+def load_wide(_: Any, array: Any, index: Any) -> Any:
+    """WIDE_LANES consecutive elements, starting at `index`."""
+    return _loading(LanesType(array.dtype, WIDE_LANES), array, index)
+
+
+@operation
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write LANES consecutive elements, starting at `index`."""
+    """Write the lanes as consecutive elements, starting at `index`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         _store_vector(builder, values[2], _address(context, builder, signature, values))
 
-    return types.void(array, index, LanesType(array.dtype)), lower
+    return types.void(array, index, LanesType(array.dtype, lanes.count)), lower
 
 
 @operation

@@ -7,6 +7,7 @@
 | a matrix's rows, a block at a time    | `centred`, and `spread` if they lie elsewhere |
 | choosing a method                     | `methods`                                     |
 | decomposing                           | `decompose`, `closed_form`, `krylov`          |
+| many packets of 3x3 at once           | `batched`                                     |
 | what is zero, or needs a second pass  | `resolution`                                  |
 | order and sign                        | `settle`                                      |
 """

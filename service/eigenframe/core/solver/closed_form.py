@@ -33,8 +33,8 @@ _ISOTROPIC_STAND_IN = (2.0, -1.0, -1.0)
 _ROOT_GUESS = (1.73212, 0.33082, -0.08177, 0.01889)
 """A cubic in half the determinant that is fitted to the outer root, from its constant term up."""
 _NEWTON_STEPS = 2
-_SHORTEST = 1e-150
-"""A length whose square is still above 0."""
+_SHORTEST = 1e-18
+"""A length whose square is still above 0, even in float32."""
 
 
 @inline

@@ -28,6 +28,8 @@ TRUSTED = 1e-6
 TINY = 1e-300
 """Stands in for a divisor of 0. Its inverse is still finite."""
 
+_MEASURED_RESOLUTION = 1e-10
+"""Such an axis is tilted enough to show this share of the largest eigenvalue."""
 _ROUNDING_MARGIN = 3.0
 """An eigenvalue must be this many times the scatter of the stored values' errors."""
 _SURELY_ROUNDING = 0.1
@@ -80,6 +82,15 @@ def zero_noise_in_lanes(
     noise = _ROUNDING_MARGIN * count * dot(along, along)
     floor = maximum(minimum(noise, ROUNDING_CAP * largest), RESOLUTION * largest)
     return where(value > floor, value, 0.0)
+
+
+@inline
+def zero_measured_noise(
+    value: Lanes, axis: Vector, largest: Lanes, count: Lanes, error: Vector
+) -> Lanes:
+    """`zero_noise_in_lanes` for a value that was measured along an `axis` found in float32."""
+    value = zero_noise_in_lanes(value, axis, largest, count, error)
+    return where(value > _MEASURED_RESOLUTION * largest, value, 0.0)
 
 
 @inline

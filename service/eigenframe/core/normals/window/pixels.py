@@ -8,13 +8,13 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.arrays import rounding_of
 from eigenframe.contract.cloud import is_lone_zero
 from eigenframe.contract.depth import Rays
-from eigenframe.core.jit import inline, routine
+from eigenframe.core.jit import inline
 from eigenframe.core.normals.orientation import as_vector
 from eigenframe.core.normals.rays import spread_sample
 from eigenframe.core.pool import steps
-from eigenframe.core.simd.lanes import LANES
-from eigenframe.core.simd.memory import peek, poke
-from eigenframe.core.simd.vectors import Vector
+from eigenframe.core.simd.lanes import LANES, Lanes, convert
+from eigenframe.core.simd.memory import load, peek, poke, store
+from eigenframe.core.simd.vectors import Vector, choose
 
 MARGIN = LANES
 """The room at either end of a row that is read, so that a load of lanes may overhang it."""
@@ -69,7 +69,8 @@ def pixels_of(cloud: Cloud) -> Pixels:
     """A depth image is unprojected as it is read, which spares the memory of its points."""
     height = int(cloud.height)
     pixels = _NOTHING._replace(height=height, width=len(cloud) // height)
-    if (image := cloud.depth) is not None and image.precision == np.float32:
+    image = cloud.depth
+    if image is not None and image.precision == np.float32 and pixels.width >= LANES:
         depths = _read_only(image.pixels.reshape(-1))
         rays = image.rays()
         scale = np.float32(image.scale)
@@ -108,14 +109,17 @@ def _middle_of(points: Array) -> Vector:
     return as_vector(np.sort(some, axis=0)[len(some) // 2])
 
 
-@routine
+@inline
 def read_row(pixels: Pixels, row: int, left: int, count: int, out: Array) -> None:
-    """Write `count` points to `out` (3, n), from its column MARGIN on. A missing one is NaN."""
+    """Write `count` points to `out` (3, n), from its column MARGIN on. A missing one is NaN.
+
+    It may overwrite the margin at either end.
+    """
     first = row * pixels.width + left
     if len(pixels.whole_depths):
-        _unproject(pixels.whole_depths[first : first + count], pixels, row, left, out)
+        _unproject(pixels.whole_depths, pixels, (row, left, count), out)
     elif len(pixels.real_depths):
-        _unproject(pixels.real_depths[first : first + count], pixels, row, left, out)
+        _unproject(pixels.real_depths, pixels, (row, left, count), out)
     elif len(pixels.narrow_points):
         _copy(pixels.narrow_points[first : first + count], pixels.keep_zeros, out)
     else:
@@ -123,29 +127,31 @@ def read_row(pixels: Pixels, row: int, left: int, count: int, out: Array) -> Non
 
 
 @inline
-def _unproject(depths: Array, pixels: Pixels, row: int, left: int, out: Array) -> None:
+def _unproject(depths: Array, pixels: Pixels, span: tuple[int, int, int], out: Array) -> None:
     """The same bits as `DepthImage.points`, which a test holds."""
-    across, shears, downs = pixels.rays
-    shear = shears[row]
-    down = downs[row]
-    for index in range(len(depths)):
-        z = np.float32(peek(depths, index)) * pixels.scale
-        x = z * (peek(across, left + index) + shear)
-        _place(out, index, (x, z * down, z), z > 0)
+    row, left, count = span
+    across, shear, down = pixels.rays
+    for start in range(left, left + count, LANES):
+        column = min(start, pixels.width - LANES)  # The last load must not leave the row.
+        z = convert(load(depths, row * pixels.width + column), np.float32) * pixels.scale
+        point = z * (load(across, column) + peek(shear, row)), z * peek(down, row), z
+        point = choose((z > 0.0) & _is_finite(point), point, (np.nan, np.nan, np.nan))
+        for axis in range(3):
+            store(out, (axis, MARGIN + column - left), convert(point[axis], np.float64))
 
 
 @inline
 def _copy(points: Array, keep_zeros: bool, out: Array) -> None:
     for index in range(len(points)):
         x, y, z = peek(points, 3 * index), peek(points, 3 * index + 1), peek(points, 3 * index + 2)
-        _place(out, index, (x, y, z), keep_zeros | (x != 0) | (y != 0) | (z != 0))
+        is_usable = (keep_zeros | (x != 0) | (y != 0) | (z != 0)) & _is_finite((x, y, z))
+        poke(out, (0, MARGIN + index), np.float64(x) if is_usable else np.nan)
+        poke(out, (1, MARGIN + index), np.float64(y) if is_usable else np.nan)
+        poke(out, (2, MARGIN + index), np.float64(z) if is_usable else np.nan)
 
 
 @inline
-def _place(out: Array, index: int, point: Vector, is_return: bool) -> None:
+def _is_finite(point: Vector) -> Lanes:
+    """A value less itself is 0 only if it is finite."""
     x, y, z = point
-    # A value less itself is 0 only if it is finite.
-    is_usable = is_return & ((x - x) + (y - y) + (z - z) == 0)
-    poke(out, (0, MARGIN + index), np.float64(x) if is_usable else np.nan)
-    poke(out, (1, MARGIN + index), np.float64(y) if is_usable else np.nan)
-    poke(out, (2, MARGIN + index), np.float64(z) if is_usable else np.nan)
+    return (x - x) + (y - y) + (z - z) == 0.0

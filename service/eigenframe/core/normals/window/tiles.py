@@ -15,17 +15,17 @@ from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.neighbours.packet import Fit
 from eigenframe.core.normals.fits import Fits, write_fit
 from eigenframe.core.normals.orientation import Facing
-from eigenframe.core.normals.staging import new_staging, put_numbers
+from eigenframe.core.normals.staging import new_staging
 from eigenframe.core.normals.window.pixels import MARGIN, Pixels, read_row
 from eigenframe.core.normals.window.sliding import SUMS_SIZE, slide_over_points, slide_over_sums
 from eigenframe.core.points import MAX_COORDINATE, aligned_empty, load_points, whole_lanes
 from eigenframe.core.pool import parallel_map, spans, thread_count
-from eigenframe.core.simd.across import bits, count_bits, lane_numbers, mask_of
-from eigenframe.core.simd.lanes import LANES, maximum, splat, where
-from eigenframe.core.simd.memory import store
+from eigenframe.core.simd.across import ALL_BITS, bits, count_bits, lane_numbers, mask_of
+from eigenframe.core.simd.lanes import LANES, WIDE_LANES, maximum, splat, where
+from eigenframe.core.simd.memory import load, store
 from eigenframe.core.simd.turning import transpose
 from eigenframe.core.simd.vectors import Vector, magnitudes, scaled
-from eigenframe.core.solver.closed_form import decompose_3x3
+from eigenframe.core.solver.batched import TABLE_ROWS, collect, decompose_table, enter, trace_of
 from eigenframe.core.solver.packed import PACKED_SIZE
 from eigenframe.core.solver.resolution import needs_nearer_anchor, zero_cancelled
 from eigenframe.core.solver.sums import (
@@ -39,6 +39,7 @@ from eigenframe.core.stopping import must_stop, stoppable
 _TILE_ROWS = 64
 """With those above and below it that its windows reach."""
 _TILE_COLUMNS = 128
+_BATCH_ROWS = 7
 _WINDOWS_A_SIDE = 3
 """A tile is at least so many windows wide and high, which bounds the share that is read twice."""
 _PIECES_A_THREAD = 3
@@ -67,6 +68,8 @@ class Layout(NamedTuple):
     """Of a tile: whole lanes."""
     group: int
     """The columns that are summed along the rows at once: whole lanes, and at least a window."""
+    batch: int
+    """The rows of a strip that are solved at once: whole windows."""
 
 
 class _Tile(NamedTuple):
@@ -94,7 +97,9 @@ class _Scratch(NamedTuple):
     strips: Array
     """(strips of LANES columns, rows, PACKED_SIZE, LANES): those of all bands, turned back."""
     squares: Array
-    """(a window's height, PACKED_SIZE, LANES): whole windows' sums, for part of a strip."""
+    """(batch, PACKED_SIZE, LANES): whole windows' sums, for part of a strip."""
+    table: Array
+    """Their scatters, as the solver takes them."""
 
 
 def _layout_of(height: int, width: int, window: int) -> Layout:
@@ -103,7 +108,9 @@ def _layout_of(height: int, width: int, window: int) -> Layout:
     rows = max(_TILE_ROWS, whole_lanes((_WINDOWS_A_SIDE + 1) * 2 * above)) - 2 * above
     group = whole_lanes(min(2 * beside + 1, width))
     columns = group * max(_TILE_COLUMNS // group, _WINDOWS_A_SIDE)
-    return Layout(above, beside, min(rows, height), min(columns, whole_lanes(width)), group)
+    length = 2 * above + 1
+    batch = min(length * ceil(_BATCH_ROWS / length), height)
+    return Layout(above, beside, min(rows, height), min(columns, whole_lanes(width)), group, batch)
 
 
 def _scratch_shapes(height: int, width: int, layout: Layout) -> list[tuple[int, ...]]:
@@ -115,7 +122,7 @@ def _scratch_shapes(height: int, width: int, layout: Layout) -> list[tuple[int, 
         (rows // LANES, columns, 3, LANES),
         (layout.group, PACKED_SIZE, LANES),
         (layout.group // LANES, rows, PACKED_SIZE, LANES),
-        (min(2 * layout.above + 1, height), PACKED_SIZE, LANES),
+        (layout.batch, PACKED_SIZE, LANES),
     ]
 
 
@@ -140,7 +147,8 @@ def fit_tiles(pixels: Pixels, window: int, facing: Facing, fits: Fits) -> Tally:
     tiles = _tile_count(height, width, layout)
 
     def fit(span: tuple[int, int]) -> Tally:
-        scratch = _Scratch._make(aligned_empty(shape, np.dtype(float)) for shape in shapes)
+        table = aligned_empty((TABLE_ROWS, layout.batch * LANES + WIDE_LANES), np.dtype(np.float32))
+        scratch = _Scratch(*[aligned_empty(shape, np.dtype(float)) for shape in shapes], table)
         writer = fits, facing, np.empty(1, np.int64), new_staging()
         return stoppable(_fit_tiles, pixels, layout, span, writer, scratch)
 
@@ -263,35 +271,63 @@ def _fit_strip(
     length = 2 * layout.above + 1
     inside = bits(lane_numbers() < min(tile.right - left, LANES))
     used = beyond = 0
-    for top in range(tile.top, tile.bottom, length):
-        count = min(length, tile.bottom - top)
+    for top in range(tile.top, tile.bottom, layout.batch):
+        count = min(layout.batch, tile.bottom - top)
         if must_stop(meter, _SOLVING_NANOSECONDS * count):
             break
         slide_over_sums(line, pixels.anchor, (top - layout.above, length, count), scratch.squares)
+
+        entered = 0
+        for row in range(top, top + count):
+            usable = inside & _usable(load_points(scratch.points[row], MARGIN + left))
+            if usable:
+                sums = scratch.squares[row - top]
+                size, scatter, squares = moments_from_sums(sums)
+                if usable & bits((size > 1.0) & needs_nearer_anchor(trace_of(scatter), squares)):
+                    _sum_about_own_points(layout, tile, (row, left), scratch.points, sums, meter)
+                    scatter = moments_from_sums(sums)[1]
+                enter(scratch.table, entered, scatter)
+                entered += LANES
+        decompose_table(scratch.table, entered)
+
+        collected = 0
         for row in range(top, top + count):
             sums = scratch.squares[row - top]
             points = load_points(scratch.points[row], MARGIN + left)
-            x, y, z = magnitudes(points)
-            usable = inside & bits(x >= 0.0)
-            used += count_bits(usable)
-            beyond += count_bits(usable & bits(maximum(x, maximum(y, z)) > MAX_COORDINATE))
-            if usable & _blurred(sums):
-                _sum_about_own_points(layout, tile, (row, left), scratch.points, sums, meter)
+            usable = inside & _usable(points)
+            fit = _fit_of(sums, points, (inside, usable), scratch.table, collected, pixels.rounding)
+            collected += LANES if usable else 0
             rows[0] = (tile.first_row + row) * pixels.width + tile.first_column + left
-            fit = _solve(sums, points, usable, inside, pixels.rounding)
             _write_fit(fits, fit, facing, sums, rows, staging)
             missing = inside & ~usable
             if missing:
-                put_numbers(fits.status, splat(Status.MISSING.value), rows, missing, staging)
+                _mark_missing(fits.status, rows[0], missing, inside)
+            used += count_bits(usable)
+            beyond += count_bits(usable & _beyond_range(points))
     return used, beyond
 
 
 @inline
-def _blurred(sums: Array) -> int:
-    count, (diagonal, _), squares = moments_from_sums(sums)
-    trace = diagonal[0] + diagonal[1] + diagonal[2]
-    blurred: int = bits((count > 1.0) & needs_nearer_anchor(trace, squares))
-    return blurred
+def _usable(points: Vector) -> int:
+    lanes: int = bits(points[0] >= -np.inf)
+    return lanes
+
+
+@inline
+def _beyond_range(points: Vector) -> int:
+    x, y, z = magnitudes(points)
+    lanes: int = bits(maximum(x, maximum(y, z)) > MAX_COORDINATE)
+    return lanes
+
+
+@inline
+def _mark_missing(status: Array, first: int, missing: int, inside: int) -> None:
+    if inside == ALL_BITS:
+        store(status, first, where(mask_of(missing), Status.MISSING.value, load(status, first)))
+        return
+    for lane in range(LANES):
+        if missing >> lane & 1:
+            status[first + lane] = Status.MISSING.value
 
 
 @routine
@@ -312,14 +348,18 @@ def _sum_about_own_points(
 
 
 @inline
-def _solve(sums: Array, points: Vector, usable: int, inside: int, rounding: float) -> Fit:
+def _fit_of(
+    sums: Array, points: Vector, lanes: tuple[int, int], table: Array, column: int, rounding: float
+) -> Fit:
     """A missing pixel gets the fit of no points, whose every output is blank."""
+    inside, usable = lanes
     count, scatter, squares = moments_from_sums(sums)
     count = where(mask_of(usable), count, 0.0)
     zero = splat(0.0)
     values = zero, zero, zero
     axes = values, values, values
     if usable:
-        values, axes = decompose_3x3(scatter, count, scaled(magnitudes(points), rounding))
+        error = scaled(magnitudes(points), rounding)
+        values, axes = collect(table, column, usable, scatter, count, error)
         values = zero_cancelled(values, where(mask_of(usable), squares, 0.0))
     return Fit(inside, 0, points, zero, count, scatter, values, axes)
