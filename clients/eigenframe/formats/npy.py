@@ -25,10 +25,12 @@ def map_array(path: Path) -> Array:
 
 
 def read_npy(file: BinaryIO, _: Reading) -> Cloud:
-    """(N, 3), (N, more) with x, y and z first, an organised (H, W, 3), or named records."""
+    """(N, 3), (N, more) with x, y and z first, (N, 2), an organised (H, W, 3), or named records."""
     array = map_array(Path(file.name)).copy()
     if array.dtype.names:
         return replace(as_cloud(array), height=max(len(array), 1) if array.ndim == 2 else 1)
+    if array.ndim == 2 and array.shape[1] == 2:
+        return Cloud(array)
     if array.ndim not in (2, 3) or not 3 <= array.shape[-1] <= _MAX_COLUMNS:
         raise FileError(
             f"the array has shape {array.shape}; a cloud has a row for each point, "

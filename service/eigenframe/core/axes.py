@@ -6,6 +6,7 @@ from eigenframe.contract import Cloud
 from eigenframe.contract.analyses.axes import Axes, AxesOptions
 from eigenframe.contract.options import BOXES
 from eigenframe.core.costs import Bill
+from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.points import usable_points
 from eigenframe.core.poses.batch import Batch, RunsInMemory, find_poses
 from eigenframe.core.poses.cost import of_boxes
@@ -19,7 +20,8 @@ def run(cloud: Cloud, options: AxesOptions) -> Axes:
     points = usable_points(cloud)
     runs = RunsInMemory(points.coordinates, np.array([0, points.used]))
     packed = moments_of_runs(runs.coordinates, runs.bounds)
-    return axes_of_run(Batch(runs, packed, points.rounding), len(cloud), options)
+    batch = Batch(runs, packed, points.rounding, is_planar_scan(cloud))
+    return axes_of_run(batch, len(cloud), options)
 
 
 def axes_of_run(batch: Batch, size: int, options: AxesOptions) -> Axes:
@@ -41,4 +43,5 @@ def cost(cloud: Cloud, options: AxesOptions) -> Bill:
 
 
 def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, AxesOptions]]:
-    return [(sample, AxesOptions(box=box, reference=np.eye(3))) for box in BOXES]
+    calls = [(sample, AxesOptions(box=box, reference=np.eye(3))) for box in BOXES]
+    return [*calls, (Cloud(sample.points[:, :2]), AxesOptions())]

@@ -6,6 +6,7 @@ eigenvectors are the free motions. This is the stability analysis of Gelfand, Ik
 Rusinkiewicz and Levoy.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from eigenframe.contract.analyses.localizability import Localizability, Localiza
 from eigenframe.contract.analyses.normals import Normals, NormalsOptions
 from eigenframe.core import normals
 from eigenframe.core.costs import Bill, Rate
+from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.pool import checkpoint, spans
 from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.solver.decompose import eigenpairs
@@ -25,6 +27,7 @@ _SURE = np.radians(3)
 """Less certain normals are left out, up to half of all: their errors would pass for structure."""
 _RIDGE = 1e-6
 """Added to the shifts' scores before dividing by them, since a free shift has a score of 0."""
+_ABOVE_ANY_SCORE = 2.0
 _MEDIAN_OF = 1 << 20
 """An even sample of about this many is enough for the median uncertainty."""
 _POINT = Rate(50, 20)
@@ -42,11 +45,17 @@ class _Motions(NamedTuple):
 
 
 def run(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
+    planar = is_planar_scan(cloud)
+    if planar:  # Stating it spares the normals from finding it out again.
+        cloud = replace(cloud, planar=True)
     fitted = normals.run(cloud, NormalsOptions(orient="none", outputs=["uncertainty"]))
     sure = _sure_normals(fitted)
     products = _mean_products(cloud.points, fitted.normals, sure)
-    shifts = _weakest_first(products[_SHIFT, _SHIFT])
-    turns = _turns(products, shifts)
+    if planar:
+        shifts, turns = _motions_in_plane(products)
+    else:
+        shifts = _weakest_first(products[_SHIFT, _SHIFT])
+        turns = _turns(products, shifts)
     return Localizability(
         count=int(np.count_nonzero(sure)),
         missing=fitted.missing,
@@ -108,6 +117,18 @@ def _turns(products: Array, shifts: _Motions) -> _Motions:
     scores = np.divide(off_planes, movements, out=np.zeros(3), where=movements > 0)
     order = np.argsort(scores)
     return _Motions(scores[order], axes[order])
+
+
+def _motions_in_plane(products: Array) -> tuple[_Motions, _Motions]:
+    """The two shifts in the plane and the turn about z. The others come last, with no score."""
+    held = products[_SHIFT, _SHIFT].copy()
+    held[2, 2] = _ABOVE_ANY_SCORE  # This keeps z apart from a free shift, whose score is also 0.
+    shifts = _weakest_first(held)
+    turns = _turns(products, shifts)
+    shifts.scores[-1] = np.nan
+    # Nothing holds the other two turns, so the turn about z has the highest score or ties at 0.
+    scores = np.array([turns.scores[-1], np.nan, np.nan])
+    return shifts, _Motions(scores, np.eye(3)[[2, 0, 1]])
 
 
 def _weakest_first(matrix: Array) -> _Motions:

@@ -5,6 +5,7 @@ import numpy as np
 from eigenframe.contract import Array, Cloud, InvalidInput
 from eigenframe.contract.analyses.segments import Segments, SegmentsOptions
 from eigenframe.core.costs import Bill, Rate, gathered
+from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.points import usable_points
 from eigenframe.core.pool import steps
 from eigenframe.core.poses.batch import Batch, RunsInMemory, find_poses
@@ -32,7 +33,7 @@ def run(cloud: Cloud, options: SegmentsOptions) -> Segments:
     labelling = number_labels(labels)
     segments = group_points(points, labelling)
     references = _references(options, labelling.names)
-    poses = _poses_of(segments, points.rounding, references, options)
+    poses = _poses_of(segments, points.rounding, references, options, planar=is_planar_scan(cloud))
     return Segments(
         labels=labelling.names,
         count=np.diff(segments.bounds),
@@ -42,13 +43,18 @@ def run(cloud: Cloud, options: SegmentsOptions) -> Segments:
 
 
 def _poses_of(
-    segments: RunsInMemory, rounding: float, references: Array | None, options: SegmentsOptions
+    segments: RunsInMemory,
+    rounding: float,
+    references: Array | None,
+    options: SegmentsOptions,
+    *,
+    planar: bool,
 ) -> Poses:
     count = len(segments.bounds) - 1
     poses = empty_poses(count)
     for some in steps(count, SEGMENTS_AT_ONCE):
         runs = RunsInMemory(segments.coordinates, segments.bounds[some.start : some.stop + 1])
-        batch = Batch(runs, moments_of_runs(runs.coordinates, runs.bounds), rounding)
+        batch = Batch(runs, moments_of_runs(runs.coordinates, runs.bounds), rounding, planar)
         their_references = None if references is None else references[some]
         find_poses(batch, options, their_references, Poses._make([whole[some] for whole in poses]))
     return poses

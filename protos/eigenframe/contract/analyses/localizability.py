@@ -13,7 +13,8 @@ class Localizability(CloudResult):
     """How well a scan's surfaces hold it in place. Arrays are float64, in the cloud's frame.
 
     A score, from 0 to 1 and with no unit, is the share of a small motion's squared displacement
-    that lies along the normals.
+    that lies along the normals. Of a planar scan, motions out of the plane come last, score NaN
+    and are never weak.
 
     Attributes:
         count: Points whose normal was sure enough to use.

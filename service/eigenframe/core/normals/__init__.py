@@ -12,6 +12,8 @@ from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS
 from eigenframe.core.normals.cost import cost as cost
 from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.orientation import Orientation
+from eigenframe.core.normals.planar.detection import is_planar_scan
+from eigenframe.core.normals.planar.lines import fit_lines, orient_scan
 from eigenframe.core.normals.planes import Planes, fit_planes, settle_signs
 from eigenframe.core.normals.problem import set_up
 from eigenframe.core.normals.window.fitting import fit_windows
@@ -23,8 +25,12 @@ def run(cloud: Cloud, options: NormalsOptions) -> Normals:
         planes, orientation, used = fit_windows(cloud, options, options.window)
         return _result(cloud, used, orientation, _derive_outputs(options, planes))
     problem = set_up(cloud, options)
-    orientation = choose_orientation(cloud, options, lambda: problem.tree)
-    planes = fit_planes(problem, options, orientation)
+    if is_planar_scan(cloud, options.viewpoint):
+        orientation = orient_scan(cloud, options)
+        planes = fit_lines(problem, options, orientation)
+    else:
+        orientation = choose_orientation(cloud, options, lambda: problem.tree)
+        planes = fit_planes(problem, options, orientation)
     orientation = settle_signs(cloud, problem, orientation, planes)
     outputs = _derive_outputs(options, planes)
     return _result(cloud, problem.tree.used, orientation, outputs)
@@ -50,6 +56,7 @@ def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, NormalsOptions]]:
         (replace(sample, viewpoint=-sample.points), NormalsOptions(k=DEFAULT_K)),
         (sample, NormalsOptions(queries=sample.points[:1].astype(np.float32))),
         (replace(sample, height=2), NormalsOptions(window=3, orient="none")),
+        (Cloud(sample.points[:, :2]), NormalsOptions()),
         (volume, NormalsOptions(k=GRAPH_NEIGHBOURS, orient="consistent")),
     ]
 

@@ -6,6 +6,7 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.normals import MAX_K, Normals, NormalsOptions
 from eigenframe.contract.options import OrientOptions
 from eigenframe.core.costs import Bill, Rate, gathered
+from eigenframe.core.normals.planar.detection import may_be_planar_scan
 from eigenframe.core.normals.problem import is_adaptive, starting_k
 from eigenframe.core.normals.window.tiles import cost_of_tiles
 from eigenframe.core.pool import thread_count
@@ -32,6 +33,9 @@ _QUERY = Rate(1000, 28)
 """One that is far from its neighbours is searched for twice."""
 _FEATURE_INPUTS = Rate(20, 16)
 _ADAPTING = Rate(400, 120)
+_LINE = Rate(150, 70)
+_CHOICE_OF_LINES = Rate(1500, 90)
+"""A planar scan is searched at several scales, and two sets of fits are held at once."""
 _OWN_VIEWPOINT = Rate(60, 24)
 CONSISTENT_SIGN = Rate(550, 380)
 """For a cloud with no surface and some repeated points. Earlier stages' memory is free by then."""
@@ -52,6 +56,8 @@ def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
         # Each query may also look for the nearest point, to share its viewpoint.
         bill += [(len(asked), _QUERY)] * (2 if cloud.has_many_viewpoints else 1)
     bill += [(len(asked), rate) for rate in own_viewpoints(cloud)]
+    if may_be_planar_scan(cloud, options.viewpoint):
+        bill += [(len(asked), _LINE), (len(asked) if is_adaptive(options) else 0, _CHOICE_OF_LINES)]
     joins_signs = may_join_signs(cloud, options)
     if is_adaptive(options):
         # Joining signs needs more memory than adapting, and reuses it.

@@ -27,7 +27,7 @@ def choose_orientation(
         tree: Gives a tree of the points, or of a sample of them all.
         unthinned: If that is a sample, this gives a tree of some part with all its points.
     """
-    if stated := _stated(cloud, options):
+    if stated := stated_orientation(cloud, options):
         return stated
     if has_even_rays((unthinned or tree)()):
         return _facing_sensor(Sensor(ORIGIN, "measured"))
@@ -44,7 +44,7 @@ def choose_orientation(
     return guess_orientation(points)
 
 
-def _stated(cloud: Cloud, options: OrientOptions) -> Orientation | None:
+def stated_orientation(cloud: Cloud, options: OrientOptions) -> Orientation | None:
     """The rule that the caller names, or that a stated viewpoint implies."""
     rule = options.orient
     viewpoint = cloud.viewpoint if options.viewpoint is None else options.viewpoint

@@ -1,5 +1,6 @@
 """The pose, box and plane of each run of points. One cloud is a batch of one."""
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.poses.arranging import keep_smaller, longest_first, toward_references
 from eigenframe.core.poses.boxes import level_frame, tight_frames, upright_frames
 from eigenframe.core.poses.measure import Frames, measure
-from eigenframe.core.poses.result import Poses, write_boxes, write_statistics
+from eigenframe.core.poses.result import Poses, keep_in_plane, write_boxes, write_statistics
 from eigenframe.core.runs import batches
 from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.decompose import decompose_packed, unresolved_rows
@@ -73,6 +74,8 @@ class Batch(NamedTuple):
     """(runs, PACKED_SIZE) their moments."""
     rounding: float
     """The relative error of a stored coordinate."""
+    planar: bool = False
+    """They are of a planar scan, so each pose is a turn about z."""
 
 
 def find_poses(batch: Batch, options: BoxOptions, references: Array | None, poses: Poses) -> None:
@@ -80,15 +83,19 @@ def find_poses(batch: Batch, options: BoxOptions, references: Array | None, pose
 
     `references` (runs, 3, 3) has each run's reference axes as rows, or NaN if it has none.
     """
-    runs, packed, _ = batch
+    runs, packed, _, planar = batch
+    if planar and options.box == "tight":  # In the plane, the least box is the least rectangle.
+        options = replace(options, box="upright")
     has_references = references is not None
     if references is None:
         references = np.full((len(packed), 3, 3), np.nan)
     is_pca = options.box == "pca"
-    is_upright = options.box in _UPRIGHT_BOXES
+    is_upright = planar or options.box in _UPRIGHT_BOXES
 
     principal = _principal_axes(batch)
     write_statistics(packed, principal, references, is_pca, options.ddof, poses)
+    if planar:
+        keep_in_plane(packed, principal, references, poses)
     frames = Frames(poses.centroid, poses.eigenvalues, principal.vectors)
     measured = runs.measure(frames) if is_pca else _fit_boxes(runs, frames, options, poses.rank)
     if has_references and not is_pca:

@@ -17,7 +17,7 @@ from eigenframe.core.poses.frames import (
     turn_to_reference,
 )
 from eigenframe.core.poses.measure import AHEAD, BEHIND, extent_along
-from eigenframe.core.simd.vectors import blend, cross, dot, row, set_row
+from eigenframe.core.simd.vectors import blend, cross, dot, row, set_row, unit
 from eigenframe.core.solver.packed import COUNT, SLOT_OF_ENTRY, mean_of
 from eigenframe.core.solver.resolution import rank_of
 from eigenframe.core.solver.settle import Eigenpairs
@@ -86,6 +86,22 @@ def write_statistics(
         set_row(poses.plane, run, row(axes, 2) if has_plane else _NO_VECTOR)
         if not is_pca:  # The searches for other boxes start from a right-handed frame.
             set_row(axes, 2, cross(row(axes, 0), row(axes, 1)))
+
+
+@kernel
+def keep_in_plane(packed: Array, principal: Eigenpairs, references: Array, poses: Poses) -> None:
+    """After `write_statistics` of a planar scan, make z each third axis. A line leaves it free."""
+    for run in range(len(packed)):
+        axes = principal.vectors[run]
+        x, y, _ = row(axes, 0)
+        first = unit((x, y, 0.0)) if x or y else (1.0, 0.0, 0.0)
+        is_upside_down = has_reference(references[run]) and axes[2, 2] < 0
+        third = 0.0, 0.0, -1.0 if is_upside_down else 1.0
+        set_row(axes, 0, first)
+        set_row(axes, 1, cross(third, first))
+        set_row(axes, 2, third)
+        ties = ties_among(principal.values[run], sampling_error(packed[run, COUNT]))
+        poses.ambiguous[run] = ties.first_two
 
 
 @kernel

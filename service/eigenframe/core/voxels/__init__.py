@@ -8,7 +8,9 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.voxels import Voxels, VoxelsOptions
 from eigenframe.core.normals.consistent import orient_rows
 from eigenframe.core.normals.evidence import choose_orientation
-from eigenframe.core.normals.orientation import as_ground, face_rows, face_viewpoints
+from eigenframe.core.normals.orientation import Orientation, as_ground, face_rows, face_viewpoints
+from eigenframe.core.normals.planar.detection import is_planar_scan
+from eigenframe.core.normals.planar.lines import orient_scan, set_across_lines
 from eigenframe.core.points import Points, restore_order, usable_points
 from eigenframe.core.pool import steps
 from eigenframe.core.solver.decompose import decompose_packed
@@ -37,8 +39,15 @@ def run(cloud: Cloud, options: VoxelsOptions) -> Voxels:
         result.covariances = covariances_of(packed, principal, options.form)
     if "normals" in options.outputs:
         result.normals, result.status = normals_of(packed, principal, options.form)
+        planar = is_planar_scan(cloud, options.viewpoint)
+        if planar and options.form != "vgicp":  # That form averages normals that are in the plane.
+            for some in steps(len(packed)):
+                directions = principal.vectors[some, 0]
+                set_across_lines(result.normals[some], result.status[some], directions)
         del packed, principal  # Consistent signs need as much memory again.
-        _orient(result, result.normals, cloud, points, options)
+        trees = partial(tree_of_sample, points), partial(tree_of_slice, points)
+        rule = orient_scan(cloud, options) if planar else choose_orientation(cloud, options, *trees)
+        _orient(result, result.normals, rule)
     return result
 
 
@@ -68,13 +77,8 @@ def _note_what_is_stated(
         result.seen_from = cloud.viewpoint.copy()
 
 
-def _orient(
-    result: Voxels, normals: Array, cloud: Cloud, points: Points, options: VoxelsOptions
-) -> None:
+def _orient(result: Voxels, normals: Array, orientation: Orientation) -> None:
     """Choose the signs of `normals` (voxels, 3) in place, and note the rule in `result`."""
-    orientation = choose_orientation(
-        cloud, options, partial(tree_of_sample, points), partial(tree_of_slice, points)
-    )
     for some in steps(len(normals)):
         face_rows(normals[some], result.means[some], orientation.facing)
     if orientation.is_per_point:

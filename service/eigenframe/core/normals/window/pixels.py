@@ -128,7 +128,7 @@ def read_row(pixels: Pixels, row: int, left: int, count: int, out: Array) -> Non
 
 @inline
 def _unproject(depths: Array, pixels: Pixels, span: tuple[int, int, int], out: Array) -> None:
-    """The same bits as `DepthImage.points`, which a test holds."""
+    """`DepthImage.points`, in lanes. A test holds their results equal."""
     row, left, count = span
     across, shear, down = pixels.rays
     for start in range(left, left + count, LANES):
