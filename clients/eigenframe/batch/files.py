@@ -17,13 +17,13 @@ from eigenframe.formats.reading import Reading
 Files: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
-def listed(files: Files) -> list[Path]:
+def listed(files: Files, reading: Reading | None = None) -> list[Path]:
     """As absolute paths, which a worker needs. A folder stands for the clouds in it."""
     paths = []
     for path in map(Path, [files] if isinstance(files, str | PathLike) else files):
         with blaming(path):
             path.stat()
-            paths += scan_files(path.absolute()) if path.is_dir() else [path.absolute()]
+            paths += scan_files(path.absolute(), reading) if path.is_dir() else [path.absolute()]
     if not paths:
         raise InvalidInput("there are no files to read")
     return paths

@@ -50,7 +50,7 @@ def axes(
         folding = _over_array(source, partial(Cloud, keep_zeros=reading.keep_zeros), scheduler)
     else:
         load = partial(parts_of, most=_PART_POINTS, reading=reading)
-        folding = _over_files(listed(source), load, scheduler, progress)
+        folding = _over_files(listed(source, reading), load, scheduler, progress)
     with folding as fold:
         result = merged_axes(fold, options)
     result.compute_seconds = time.perf_counter() - started

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from eigenframe.client import Client
     from eigenframe.formats.tables import Table
 
-CLOUD_FORMATS = "PCD, PLY, LAS, LAZ, E57, text, .bin, .npy, a ROS bag, MCAP, or a folder of scans"
+CLOUD_FORMATS = (
+    "PCD, PLY, LAS, LAZ, E57, text, .bin, .npy, a depth image, a ROS bag, MCAP, or a folder of them"
+)
 WRITTEN_FORMATS = ("pcd", "ply", "las", "laz", "csv", "npy")
 
 
@@ -54,6 +56,10 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
     add("--dtype", choices=("float32", "float64"), help="of a .bin file (default: what it shows)")
     _add_encoding(add)
     add("--topic", help="the cloud topic of a bag that has several")
+    meaning = "read 16-bit PNG or TIFF as depth images from this camera; or give its 3x3 by rows"
+    add("--intrinsics", metavar="FX,FY,CX,CY", help=meaning)
+    meaning = "the length that a depth image's 1 stands for (default: 0.001)"
+    add("--depth-scale", type=float, metavar="S", help=meaning)
     add("--frame", type=int, metavar="N", help="only this frame, counting from 0")
     add_lengths_argument(parser)
 

@@ -15,6 +15,7 @@ from eigenframe.formats.outputs import check_output, written_whole
 from eigenframe.formats.reading import Reading
 
 TEXT_SUFFIXES = (".xyz", ".pts", ".csv", ".txt", ".tsv", ".asc", ".xyzn", ".xyzrgb")
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 PART_READERS = {
     ".pcd": "pcd:read_pcd",
@@ -30,6 +31,7 @@ READERS = {
     ".npy": "npy:read_npy",
     ".cdr": "bags.messages:read_cdr",
     **dict.fromkeys(TEXT_SUFFIXES, "text:read_text"),
+    **dict.fromkeys(DEPTH_SUFFIXES, "depth:read_depth"),
 }
 WRITERS = {
     ".pcd": "pcd:write_pcd",
@@ -57,6 +59,9 @@ def read_parts(path: Path, most: int | None, reading: Reading) -> Iterator[Cloud
             raise FileError(f"cannot read this kind of file; use one of {known}")
         if reading.columns is not None and suffix not in (".bin", *TEXT_SUFFIXES):
             raise FileError("the columns option is for headerless .bin files and text only")
+        is_described_as_depth = reading.intrinsics is not None or reading.depth_scale is not None
+        if is_described_as_depth and suffix not in DEPTH_SUFFIXES:
+            raise FileError("the intrinsics and depth_scale options are for PNG and TIFF only")
         with path.open("rb") as file:
             if not file.peek(1):
                 raise FileError("the file is empty")

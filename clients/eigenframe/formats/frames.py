@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eigenframe.contract import Cloud, FileError
-from eigenframe.formats.clouds import BAG_SUFFIXES, READERS, TEXT_SUFFIXES, read_file
+from eigenframe.formats.clouds import (
+    BAG_SUFFIXES,
+    DEPTH_SUFFIXES,
+    READERS,
+    TEXT_SUFFIXES,
+    read_file,
+)
 from eigenframe.formats.files import blaming, natural_order
 from eigenframe.formats.reading import Reading
 
@@ -53,6 +59,8 @@ def read_cloud(path: str | PathLike[str], **options: Any) -> Cloud:
             dtype: "float32" or "float64", for a `.bin`.
             encoding: Of a text file.
             topic: One of a bag's cloud topics.
+            intrinsics: Of the camera that took a depth image: fx, fy, cx and cy, or the matrix.
+            depth_scale: The length that its value of 1 stands for. By default 0.001.
             lengths: x and y are lengths, though they seem to be degrees.
             keep_zeros: Repeated (0, 0, 0) are real points.
             keep_withheld: Points marked as withheld are used.
@@ -102,7 +110,7 @@ def open_recording(path: Path, reading: Reading, *, scans: bool = True) -> Recor
             return _bag(path, reading)
         if scans and path.suffix.lower() == ".e57" and not path.is_dir():
             return _scans(path, reading)
-        files = scan_files(path) if path.is_dir() else [path]
+        files = scan_files(path, reading) if path.is_dir() else [path]
     if files[0].suffix.lower() in BAG_SUFFIXES:
         bags = [open_recording(file, reading) for file in files]
         entries = partial(_chained, bags)
@@ -120,12 +128,17 @@ def _chained(recordings: list[Recording]) -> Iterator[Entry]:
     return chain.from_iterable(recording.entries() for recording in recordings)
 
 
-def scan_files(folder: Path) -> list[Path]:
-    """Text files beside scans of another kind are their poses, times or calibration."""
+def scan_files(folder: Path, reading: Reading | None = None) -> list[Path]:
+    """Text files beside scans of another kind are their poses, times or calibration.
+
+    Images beside them are pictures, unless there are intrinsics to read them by.
+    """
     shown = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
     notes = (".txt", ".csv", ".tsv")
-    clouds = [suffix for suffix in READERS if suffix not in notes]
-    for suffixes in (clouds, BAG_SUFFIXES, TEXT_SUFFIXES):
+    clouds = [suffix for suffix in READERS if suffix not in (*notes, *DEPTH_SUFFIXES)]
+    kinds = clouds, BAG_SUFFIXES, TEXT_SUFFIXES, DEPTH_SUFFIXES
+    has_intrinsics = reading is not None and reading.intrinsics is not None
+    for suffixes in (DEPTH_SUFFIXES, *kinds) if has_intrinsics else kinds:
         if files := [path for path in shown if path.suffix.lower() in suffixes]:
             if suffixes is clouds and any(path.suffix.lower() in BAG_SUFFIXES for path in shown):
                 _log.warning("%s: reading its scans; name a bag in it to read that", folder)
