@@ -28,6 +28,8 @@ TRUSTED = 1e-6
 TINY = 1e-300
 """Stands in for a divisor of 0. Its inverse is still finite."""
 
+_MEASURED_RESOLUTION = 1e-10
+"""Such an axis is tilted enough to show this share of the largest eigenvalue."""
 _ROUNDING_MARGIN = 3.0
 """An eigenvalue must be this many times the scatter of the stored values' errors."""
 _SURELY_ROUNDING = 0.1
@@ -83,6 +85,15 @@ def zero_noise_in_lanes(
 
 
 @inline
+def zero_measured_noise(
+    value: Lanes, axis: Vector, largest: Lanes, count: Lanes, error: Vector
+) -> Lanes:
+    """`zero_noise_in_lanes` for a value that was measured along an `axis` found in float32."""
+    value = zero_noise_in_lanes(value, axis, largest, count, error)
+    return where(value > _MEASURED_RESOLUTION * largest, value, 0.0)
+
+
+@inline
 def zero_cancelled(values: Vector, squares: Lanes) -> Vector:
     """For a scatter that came from one pass, whose squared offsets summed to `squares`.
 
@@ -94,6 +105,12 @@ def zero_cancelled(values: Vector, squares: Lanes) -> Vector:
         where(values[1] > floor, values[1], 0.0),
         where(values[2] > floor, values[2], 0.0),
     )
+
+
+@inline
+def needs_nearer_anchor(trace: Lanes, squares: Lanes) -> Lanes:
+    """Whether `zero_cancelled` could zero an eigenvalue that ROUNDING_CAP would have kept."""
+    return ROUNDING_CAP * trace < RESOLUTION * squares
 
 
 @inline
