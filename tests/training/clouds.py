@@ -1,5 +1,7 @@
 """The clouds to learn from: what sensors give, and what users make of it."""
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
@@ -23,7 +25,7 @@ def voxelised(rng):
     source = rng.choice(
         [sensors.spinning] * 3 + [sensors.accumulated, sensors.structured_light, sensors.mesh]
     )
-    seen = _large_enough(source, rng)
+    seen = _unorganised(source, rng)
     size = _spacing(rng, seen.points) * log_uniform(rng, 1, 6)
     cells = np.floor((seen.points - seen.points.min(axis=0)) / size).astype(np.int64)
     keys = np.ravel_multi_index(tuple(cells.T), tuple(cells.max(axis=0) + 1))
@@ -62,7 +64,7 @@ def _with_intruders(rng, seen):
     """Strays, fog or wires, wherever they are clear of the surfaces."""
     low, high = np.quantile(seen.points, [0.03, 0.97], axis=0)
     size = np.linalg.norm(high - low)
-    middle = rng.uniform(low, high) + (0, 0, size * rng.uniform(0, 0.2))
+    middle = np.add(rng.uniform(low, high), (0, 0, size * rng.uniform(0, 0.2)))
     kind = rng.choice(["strays", "strays", "fog", "wire"])
     if kind == "strays":
         margin = size * log_uniform(rng, 0.02, 1)
@@ -102,16 +104,49 @@ SOURCES = {
 """How many of a hundred clouds come from each."""
 
 
+GRID_SOURCES = {
+    sensors.structured_light: 38,
+    sensors.stereo: 10,
+    sensors.time_of_flight: 28,
+    sensors.rendered: 14,
+    sensors.organised_lidar: 10,
+}
+"""The same for the weights that serve organised clouds."""
+EVERY_SOURCE = list(SOURCES | GRID_SOURCES)
+
+
 def _large_enough(source, rng):
     """A camera may face the sky, and a cut may leave nothing of an object."""
-    while len((seen := source(rng)).points) < _FEWEST_POINTS and source is not no_surface:
-        pass
-    return seen
+    while True:
+        seen = source(rng)
+        if np.isfinite(seen.points[:, 0]).sum() >= _FEWEST_POINTS or source is no_surface:
+            return seen
+
+
+def _unorganised(source, rng):
+    seen = _large_enough(source, rng)
+    return seen.rows(np.isfinite(seen.points[:, 0]))
+
+
+def simulate_image(source, seed) -> Seen:
+    """A row for each pixel of sensors.IMAGE_SHAPE. Some images have specks, or have lost pixels."""
+    rng = np.random.default_rng(seed)
+    if source is not sensors.organised_lidar:
+        # Blocks of pixels, unlike a tree's cells, are cut up by whatever stands in front.
+        source = partial(source, is_crowded=True)
+    seen = _large_enough(source, rng)
+    if rng.random() < 0.15:
+        is_speck = rng.random(len(seen.points)) < log_uniform(rng, 3e-4, 0.02)
+        seen.points[is_speck] *= rng.uniform(0.3, 0.85, (is_speck.sum(), 1))
+        seen.kinds[is_speck] = Kind.SCATTER
+    if rng.random() < 0.15:
+        seen.points[rng.random(len(seen.points)) < log_uniform(rng, 0.01, 0.5)] = np.nan
+    return seen._replace(points=seen.points.astype(np.float32))
 
 
 def simulate(source, seed) -> Seen:
     rng = np.random.default_rng(seed)
-    seen = _large_enough(source, rng)
+    seen = _unorganised(source, rng)
     if source is not no_surface and rng.random() < 0.2:
         seen = _with_intruders(rng, seen)
     if rng.random() < 0.05:
@@ -119,11 +154,7 @@ def simulate(source, seed) -> Seen:
     return seen._replace(points=seen.points.astype(rng.choice([np.float32, np.float64])))
 
 
-def source_of(number):
-    """Every hundred consecutive numbers have the mix of SOURCES."""
-    hundred = [source for source, share in SOURCES.items() for _ in range(share)]
+def source_of(number, mix):
+    """Every hundred consecutive numbers have the `mix` of sources."""
+    hundred = [source for source, share in mix.items() for _ in range(share)]
     return hundred[number % len(hundred)]
-
-
-def place_of(source):
-    return list(SOURCES).index(source)

@@ -40,7 +40,7 @@ class Examples(NamedTuple):
     is_kerb_like: np.ndarray
     """(leaves, LANES) on a small face beside a large one, in the scan of a spinning LiDAR."""
     sources: np.ndarray
-    """(leaves, 1) places in `clouds.SOURCES`."""
+    """(leaves, 1) places in `clouds.EVERY_SOURCE`."""
 
     def rows(self, chosen):
         return Examples(*(array[chosen] for array in self))
@@ -50,10 +50,19 @@ def joined(parts):
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def blank_ballots(count):
+    return (np.zeros((count, *array.shape), array.dtype) for array in empty_ballot())
+
+
+def as_mask(lanes):
+    """(leaves, LANES) from each leaf's lanes as bits."""
+    return (lanes[:, None] >> np.arange(LANES)) & 1 == 1
+
+
 def from_cloud(seed, count, number):
     """`count` leaves of one cloud, and a few of a small piece of it."""
     rng = np.random.default_rng((seed, number, 1))
-    source = clouds.source_of(number)
+    source = clouds.source_of(number, clouds.SOURCES)
     seen = clouds.simulate(source, (seed, number))
     pieces = [(seen, count), (clouds.small_piece(rng, seen), int(count * _PIECE_SHARE) + 1)]
     return joined(_choose_leaves(rng, source, *piece) for piece in pieces)
@@ -77,7 +86,7 @@ def _choose_leaves(rng, source, seen, count):
         kinds=np.where(usable, kinds[leaves], NO_NORMAL).astype(np.int8),
         weights=weights / weights.mean(),
         is_kerb_like=on_small_face[leaves] & (source is sensors.spinning),
-        sources=np.full((len(leaves), 1), clouds.place_of(source)),
+        sources=np.full((len(leaves), 1), clouds.EVERY_SOURCE.index(source)),
     )
 
 
@@ -100,9 +109,9 @@ def _ballots(problem, leaves):
 
     fit_all(tree, problem.queries, problem.size, problem.wanted, NO_FACING, (), revise=keep)
     own_fits = np.concatenate([pieces[span] for span in sorted(pieces)])
-    planes, points = (np.zeros((len(leaves), *a.shape), a.dtype) for a in empty_ballot())
+    planes, points = blank_ballots(len(leaves))
     lanes = _fill_ballots(tree, fit_patches(tree), own_fits, leaves, planes, points)
-    return planes, points, (lanes[:, None] >> np.arange(LANES)) & 1 == 1
+    return planes, points, as_mask(lanes)
 
 
 @numba.njit

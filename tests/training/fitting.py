@@ -60,7 +60,7 @@ class _Quantiles:
     """
 
     def __init__(self):
-        self._table = torch.full((len(clouds.SOURCES) * (len(_BANDS) + 1),), _COVERED)
+        self._table = torch.full((len(clouds.EVERY_SOURCE) * (len(_BANDS) + 1),), _COVERED)
 
     def steer(self, sources, doubt, is_covered, weights):
         """Returns each point's quantile."""
@@ -79,7 +79,7 @@ def _loss(network, batch, quantiles):
     on_surface = kinds == Kind.SURFACE
     weights = torch.from_numpy(batch.weights) * on_surface
     sources = torch.from_numpy(batch.sources)
-    is_object = sources == clouds.place_of(sensors.mesh)
+    is_object = sources == clouds.EVERY_SOURCE.index(sensors.mesh)
     losses = 0
     for outcome in outcomes:
         squared_sine = torch.cross(outcome.normals, truth, dim=1).square().sum(1)
@@ -152,6 +152,7 @@ def check(network, examples):
         outcomes, verdict = network(examples.planes, examples.points)
     apart = np.linalg.norm(np.cross(normals, outcomes[-1].normals, axis=1), axis=1)
     unlike = np.abs(verdicts - verdict[:, : SCATTER + 1].numpy()).max(axis=1)
-    differs = ~((apart < _SAME_NORMAL) & (unlike < _SAME_VERDICT))[examples.kinds != NO_NORMAL]
+    has_normal = (examples.kinds != NO_NORMAL) & np.isfinite(normals[:, 0])
+    differs = ~((apart < _SAME_NORMAL) & (unlike < _SAME_VERDICT))[has_normal]
     if differs.mean() > _MOST_NEAR_TIES:
         raise AssertionError(f"The kernel and PyTorch differ on {differs.mean():.1%} of the points")

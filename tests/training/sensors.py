@@ -11,9 +11,12 @@ from training.objects import sample_object
 from training.solids import log_uniform
 from training.worlds import Kind
 
+IMAGE_SHAPE = 300, 400
+
 
 class Seen(NamedTuple):
     points: np.ndarray
+    """A sensor that gives an image has a row for each pixel, with NaN where it saw nothing."""
     normals: np.ndarray
     """The true ones, of either sign. They mean nothing where the kind is not SURFACE."""
     kinds: np.ndarray
@@ -97,6 +100,18 @@ def spinning(rng):
     return _measure(rng, _place_for_lidar(rng), _mast(rng), rays, noise, returns, miscalibration)
 
 
+def organised_lidar(rng):
+    """As a model with evenly spaced beams gives it, but cut into an image of the cameras' shape."""
+    pitch = np.radians(log_uniform(rng, 0.1, 0.3))
+    down, along = np.indices(IMAGE_SHAPE).reshape(2, -1)
+    elevations = (IMAGE_SHAPE[0] * rng.uniform(0.3, 0.6) - down) * pitch
+    rays = _mounted(rng, _rays(elevations, along * pitch * log_uniform(rng, 0.45, 2.2)))
+    ranges, normals, kinds = _place_for_lidar(rng).cast(_mast(rng), rays)
+    is_seen = (ranges < 100) & (rng.random(len(rays)) > rng.choice([0, 0.03, 0.2]))
+    measured = np.where(is_seen, rng.normal(ranges, _range_noise(rng)), np.nan)
+    return Seen(rays * measured[:, None], normals, kinds)
+
+
 def parked(rng):
     """Many sweeps of a spinning LiDAR that stands still. Its rays repeat exactly, or drift."""
     beams, columns = rng.choice([16, 16, 32, 64]), rng.integers(500, 2100)
@@ -168,14 +183,13 @@ class _Frame(NamedTuple):
     kinds: np.ndarray
 
     def seen(self, depth):
-        usable = ((depth > 0.2) & (depth < 10)).ravel()
-        points = self.rays[usable] * depth.reshape(-1, 1)[usable]
-        return Seen(points, self.normals[usable], self.kinds[usable])
+        depth = np.where((depth > 0.2) & (depth < 10), depth, np.nan)
+        return Seen(self.rays * depth.reshape(-1, 1), self.normals, self.kinds)
 
 
-def _render(rng, close_ups=0.3):
+def _render(rng, is_crowded, close_ups=0.3):
     """The middle of a depth image, in the camera's frame. A share are `close_ups`."""
-    height, width = 300, 400
+    height, width = IMAGE_SHAPE
     focal = log_uniform(rng, 300, 1200)
     down, right = np.indices((height, width)).reshape(2, -1)
     centre = rng.uniform(0.2, 0.8, 2) * (width, height)
@@ -191,6 +205,8 @@ def _render(rng, close_ups=0.3):
     else:
         world = worlds.indoors(rng, log_uniform(rng, 2, 8))
         start = np.array([0, 0, rng.uniform(0.4, 1.8)])
+        if is_crowded:
+            worlds.add_crowd(world, rng, turn.apply((0, 0, 1)), width / focal)
     depth, normals, kinds = world.cast(start, turn.apply(rays))
     depth = np.minimum(depth, 100).reshape(height, width)
     return _Frame(rays, depth, turn.inv().apply(normals), kinds)
@@ -221,9 +237,16 @@ def _unmatched(rng, frame):
     return is_hidden | is_grazing | (ragged > rng.uniform(1, 5))
 
 
-def structured_light(rng):
+def _errors_at_edges(rng, depth, is_unmatched):
+    """In steps of disparity. A window that holds two surfaces, or a hole, matches badly."""
+    is_edge = is_unmatched | (maximum_filter(depth, 3) > 1.05 * minimum_filter(depth, 3))
+    nearness = np.minimum(3 * gaussian_filter(is_edge.astype(float), rng.uniform(2, 5)), 1)
+    return nearness * _ripples(rng, depth.shape, rng.uniform(2, 6)) * rng.uniform(0.2, 1.5)
+
+
+def structured_light(rng, is_crowded=False):
     """Disparity comes in steps, so a wall is a staircase. Its pattern also shifts pixels about."""
-    frame = _render(rng)
+    frame = _render(rng, is_crowded)
     shape = frame.depth.shape
     step = log_uniform(rng, 8e-4, 4e-3)
     shifts = [_ripples(rng, shape, 1.5) * rng.uniform(0, 0.7) for _ in shape]
@@ -236,13 +259,15 @@ def structured_light(rng):
     steps = _matched(rng, frame.depth).ravel()[sources] / step
     steps += _ripples(rng, shape, rng.uniform(0.7, 4)) * log_uniform(rng, 0.1, 0.8)
     steps += _ripples(rng, shape, rng.uniform(6, 20)) * log_uniform(rng, 0.03, 0.4)
+    if is_crowded:
+        steps += _errors_at_edges(rng, frame.depth, is_unmatched)
     depth = np.where(is_unmatched, 0, 1 / (np.maximum(np.round(steps), 1) * step))
     return frame.seen(np.round(depth, 3) if rng.random() < 0.7 else depth)
 
 
-def stereo(rng):
+def stereo(rng, is_crowded=False):
     """Matching windows make smooth bumps."""
-    frame = _render(rng)
+    frame = _render(rng, is_crowded)
     shape = frame.depth.shape
     noise = log_uniform(rng, 1.5e-4, 2.5e-3)
     disparity = _matched(rng, frame.depth) + noise * _ripples(rng, shape, rng.uniform(0.7, 5))
@@ -251,9 +276,9 @@ def stereo(rng):
     return frame.seen(np.where(_unmatched(rng, frame), 0, depth))
 
 
-def time_of_flight(rng):
+def time_of_flight(rng, is_crowded=False):
     """Each pixel has its own noise. One that straddles an edge flies between the two depths."""
-    frame = _render(rng, close_ups=0.6)
+    frame = _render(rng, is_crowded, close_ups=0.6)
     depth = frame.depth
     if rng.random() < 0.5:
         near, far = minimum_filter(depth, 2), maximum_filter(depth, 2)
@@ -264,8 +289,8 @@ def time_of_flight(rng):
     return frame.seen(np.round(depth, 3) if rng.random() < 0.4 else depth)
 
 
-def rendered(rng):
-    frame = _render(rng, close_ups=0.6)
+def rendered(rng, is_crowded=False):
+    frame = _render(rng, is_crowded, close_ups=0.6)
     return frame.seen(np.round(frame.depth, 3) if rng.random() < 0.25 else frame.depth)
 
 

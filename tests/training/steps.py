@@ -38,7 +38,6 @@ from eigenframe.core.normals.adaptive.weighing import (
     every_plane,
     groups_by_point,
     hidden_unit,
-    in_every_lane,
     mean_voter,
     shares_of,
     usable_shares,
@@ -47,7 +46,7 @@ from eigenframe.core.normals.adaptive.weighing import (
 from eigenframe.core.simd.across import lane_numbers, total
 from eigenframe.core.simd.lanes import LANES, convert, fma, splat, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import load_rows, store_rows
+from eigenframe.core.simd.vectors import in_every_lane, load_rows, store_rows
 from eigenframe.core.solver.closed_form import decompose_roughly
 from eigenframe.core.solver.packed import load_symmetric
 

@@ -141,6 +141,16 @@ def pole(rng):
     return placed(cylinder(log_uniform(rng, 0.04, 0.4), height), (0, 0, height / 2))
 
 
+def figure(rng):
+    """A body on legs."""
+    height = rng.uniform(1, 1.9)
+    parts = [placed(lump(rng, 24) * height * (0.35, 0.45, 0.7), (0, 0, 0.72 * height))]
+    for side in (-1, 1):
+        leg = cylinder(height * rng.uniform(0.03, 0.055), 0.6 * height, 20)
+        parts.append(placed(leg, height * np.array([rng.normal(0, 0.05), 0.07 * side, 0.3])))
+    return np.concatenate(parts)
+
+
 def vehicle(rng):
     size = rng.uniform((3.5, 1.6, 1.3), (6, 2.2, 2.2))
     if rng.random() < 0.4:
@@ -233,6 +243,15 @@ def indoors(rng, reach):
     if rng.random() < 0.15:
         add_tree(world, rng, (0.5 * reach, 0, 0), rng.uniform(1, 2.2))
     return world
+
+
+def add_crowd(world, rng, ahead, view):
+    """Things in a camera's view, between which only slivers of the room show."""
+    heading = np.arctan2(ahead[1], ahead[0])
+    for maker in rng.choice([figure, figure, figure, fence, table, stairs], rng.integers(7)):
+        solid = placed(maker(rng), yaw=rng.uniform(0, 7))
+        spot = np.array([rng.uniform(1.5, 5), 0, 0])
+        world.add(solid + placed(spot, yaw=heading + rng.uniform(-0.6, 0.6) * view))
 
 
 def outdoors(rng, reach):

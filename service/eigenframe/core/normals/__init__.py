@@ -11,18 +11,18 @@ from eigenframe.core.normals import features
 from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS
 from eigenframe.core.normals.cost import cost as cost
 from eigenframe.core.normals.evidence import choose_orientation
+from eigenframe.core.normals.organised import fit_organised, uses_pixels
 from eigenframe.core.normals.orientation import Orientation
 from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.normals.planar.lines import fit_lines, orient_scan
 from eigenframe.core.normals.planes import Planes, fit_planes, settle_signs
 from eigenframe.core.normals.problem import set_up
-from eigenframe.core.normals.window.fitting import fit_windows
 
 
 def run(cloud: Cloud, options: NormalsOptions) -> Normals:
     """Each normal is the axis of least variance of the points around it, as in Hoppe et al."""
-    if options.window is not None:
-        planes, orientation, used = fit_windows(cloud, options, options.window)
+    if uses_pixels(cloud, options):
+        planes, orientation, used = fit_organised(cloud, options)
         return _result(cloud, used, orientation, _derive_outputs(options, planes))
     problem = set_up(cloud, options)
     if is_planar_scan(cloud, options.viewpoint):
@@ -56,6 +56,7 @@ def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, NormalsOptions]]:
         (replace(sample, viewpoint=-sample.points), NormalsOptions(k=DEFAULT_K)),
         (sample, NormalsOptions(queries=sample.points[:1].astype(np.float32))),
         (replace(sample, height=2), NormalsOptions(window=3, orient="none")),
+        (Cloud.from_depth(np.ones((32, 32), np.uint16), np.eye(3)), NormalsOptions()),
         (Cloud(sample.points[:, :2]), NormalsOptions()),
         (volume, NormalsOptions(k=GRAPH_NEIGHBOURS, orient="consistent")),
     ]

@@ -15,6 +15,8 @@ _UNIQUE = 1e3
 """Every other camera must fit so many times worse. Many fit a flat wall equally well."""
 _FURTHEST = 100.0
 """In sizes of the cloud. Rays that meet further away are parallel, as in a gridded height map."""
+_AT_THE_ORIGIN = 0.01
+"""In sizes of the cloud. A camera as near as this is there, but for the error of finding it."""
 
 
 def find_camera(cloud: Cloud) -> Array | None:
@@ -44,7 +46,8 @@ def find_camera(cloud: Cloud) -> Array | None:
     homogeneous = eigenpairs(matrix.T @ matrix).vectors[-1]
     if np.linalg.norm(homogeneous[:3]) > _FURTHEST * abs(homogeneous[3]):
         return None
-    return np.asarray(centre + size * homogeneous[:3] / homogeneous[3])
+    camera = centre + size * homogeneous[:3] / homogeneous[3]
+    return np.zeros(3) if np.linalg.norm(camera) < _AT_THE_ORIGIN * size else np.asarray(camera)
 
 
 def _projection(points: Array, pixels: Array) -> Array | None:

@@ -29,10 +29,10 @@ def choose_orientation(
     """
     if stated := stated_orientation(cloud, options):
         return stated
-    if has_even_rays((unthinned or tree)()):
-        return _facing_sensor(Sensor(ORIGIN, "measured"))
     if (camera := find_camera(cloud)) is not None:
         return _facing_sensor(Sensor(camera, "measured"))
+    if has_even_rays((unthinned or tree)()):
+        return _facing_sensor(Sensor(ORIGIN, "measured"))
 
     # A sensor settles walls too, so one that is proven is preferred to a stated vertical.
     points = tree()

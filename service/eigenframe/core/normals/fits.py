@@ -111,7 +111,7 @@ def fit_all(
         revise: Called with the fits, each span that is done, and its leaves' `own_fits`.
     """
     search = Search(tree, queries, wanted)
-    fits = _empty_fits(queries.used, size, outputs, listed)
+    fits = empty_fits(queries.used, size, outputs, listed)
 
     def fit(span: tuple[int, int]) -> None:
         start, stop = span
@@ -135,7 +135,7 @@ def leaf_spans(count: int, largest: int = _LARGEST_PIECE) -> list[tuple[int, int
     return spans(count, min(max(leaves * LANES, _SMALLEST_PIECE), largest))
 
 
-def _empty_fits(usable: int, size: int, outputs: Collection[str], listed: int) -> Fits:
+def empty_fits(usable: int, size: int, outputs: Collection[str], listed: int) -> Fits:
     arrays = _NO_ROWS.copy()
     for name, (shape, dtype, if_missing) in _LAYOUT.items():
         if name not in outputs and name not in _ALWAYS_KEPT:

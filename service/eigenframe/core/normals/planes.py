@@ -43,7 +43,7 @@ def fit_planes(
     """The normals face as `orientation` says."""
     tree, wanted, queries, _, size = problem
     facing = orientation.facing
-    arrays = _arrays_needed(problem, options)
+    arrays = arrays_needed(options)
     if with_reach:
         arrays.add("reach")
     listed = GRAPH_NEIGHBOURS if _can_list_graph(problem, options, orientation) else 0
@@ -51,8 +51,7 @@ def fit_planes(
         fit_all, tree, queries, size, wanted, facing, arrays, listed=listed
     )
     if is_adaptive(options):
-        rows = size if "uncertainty" in options.outputs else 0
-        uncertainty = fill(np.empty(rows, np.float32), np.nan)
+        uncertainty = empty_uncertainty(options, size)
         return Planes(fit_neighbourhoods(revise=voting(tree, facing, uncertainty)), uncertainty)
     fits = fit_neighbourhoods()
     if not problem.at_own_points:
@@ -90,15 +89,20 @@ def _seen_queries(cloud: Cloud, problem: Problem) -> Cloud:
     return Cloud(positions, viewpoint=viewpoints)
 
 
-def _arrays_needed(problem: Problem, options: NormalsOptions) -> set[str]:
+def arrays_needed(options: NormalsOptions) -> set[str]:
     """What the search must keep: the outputs, and what the steps after it read."""
     arrays = set(options.outputs)
     if is_adaptive(options):
         arrays.discard("uncertainty")  # The vote gives it, so its formula needs nothing.
     arrays |= features.needs(arrays)
-    if not problem.at_own_points:
+    if options.queries is not None:
         arrays |= NEEDED_TO_REFIT
     return arrays
+
+
+def empty_uncertainty(options: NormalsOptions, size: int) -> Array:
+    """For the vote to fill. It has no rows unless it was asked for."""
+    return fill(np.empty(size if "uncertainty" in options.outputs else 0, np.float32), np.nan)
 
 
 def _can_list_graph(problem: Problem, options: NormalsOptions, orientation: Orientation) -> bool:

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
 from eigenframe.core.simd.across import total
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, magnitude, sqrt, where
-from eigenframe.core.simd.memory import load, store
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, magnitude, splat, sqrt, where
+from eigenframe.core.simd.memory import load, peek, store
 
 Vector: TypeAlias = tuple[Any, Any, Any]
 
@@ -93,6 +93,13 @@ def totals(a: Vector) -> Vector:
 def load_rows(array: Array, at: int) -> Vector:
     """Three consecutive rows of LANES values, from index `at` of the flattened array."""
     return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES)
+
+
+@inline
+def in_every_lane(rows: Array, first: int, lane: int) -> Vector:
+    """One lane of three rows of LANES values, from the row `first` on."""
+    at = first * LANES + lane
+    return splat(peek(rows, at)), splat(peek(rows, at + LANES)), splat(peek(rows, at + 2 * LANES))
 
 
 @inline

@@ -254,3 +254,11 @@ def store_sums(array: Array, at: int, sums: Sums) -> None:
     store_rows(array, at + X * LANES, first)
     store_rows(array, at + XX * LANES, squares)
     store_rows(array, at + XY * LANES, products)
+
+
+@inline
+def centred(sums: Sums) -> tuple[Lanes, Vector, Symmetric]:
+    """The count, the offset from the anchor to the mean, and the scatter, of sets with a point."""
+    count, first, second = sums
+    shift = scaled(first, 1.0 / count)
+    return count, shift, add_outer(second, scaled(shift, -1.0), first)

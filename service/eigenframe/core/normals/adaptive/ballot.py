@@ -24,7 +24,6 @@ from eigenframe.core.simd.across import (
     lowest_bit,
     mask_of,
     smallest,
-    total,
 )
 from eigenframe.core.simd.lanes import LANES, Lanes, splat, where
 from eigenframe.core.simd.memory import load, poke, store

@@ -16,7 +16,13 @@ from eigenframe.core.normals.adaptive.ballot import (
     open_ballot,
     spread_lanes,
 )
-from eigenframe.core.normals.adaptive.outcome import Booth, Results, decide, empty_booth
+from eigenframe.core.normals.adaptive.outcome import (
+    Booth,
+    Results,
+    decide,
+    empty_booth,
+    write_decision,
+)
 from eigenframe.core.normals.adaptive.patches import PATCH_CELLS, Patches, fit_patches
 from eigenframe.core.normals.adaptive.weights import Weights, load_weights
 from eigenframe.core.normals.fits import Fits
@@ -57,7 +63,8 @@ def _vote_on_leaves(
         lanes = fill_ballot(booth.ballot, tree, first, own_fits[leaf], patches)
         if lanes:
             points = converted(load_points(tree.coordinates, first), np.float64)
-            decide(booth, weights, lanes, points, tree.rows[first:], results)
+            decision = decide(booth, weights)
+            write_decision(results, decision, points, tree.rows[first:], lanes, booth.staging)
 
 
 @routine

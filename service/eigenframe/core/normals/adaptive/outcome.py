@@ -13,7 +13,7 @@ from eigenframe.core.normals.adaptive.vote import Layers, empty_layers, vote
 from eigenframe.core.normals.adaptive.weights import DOUBT, SCATTER, SURFACE, WIRE, Weights
 from eigenframe.core.normals.orientation import Facing, face
 from eigenframe.core.normals.staging import new_staging, put_numbers, put_vectors
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, minimum, splat, where
+from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum, splat, where
 from eigenframe.core.simd.memory import load
 from eigenframe.core.simd.vectors import Vector, converted, scaled
 
@@ -30,6 +30,14 @@ class Results(NamedTuple):
     facing: Facing
 
 
+class Decision(NamedTuple):
+    """For each lane. The normal and its uncertainty are float32, and NaN where there is none."""
+
+    normal: Vector
+    status: Lanes
+    uncertainty: Lanes
+
+
 class Booth(NamedTuple):
     """All the memory that one thread needs to vote."""
 
@@ -44,21 +52,25 @@ def empty_booth() -> Booth:
 
 
 @routine
-def decide(
-    booth: Booth, weights: Weights, lanes: int, points: Vector, rows: Array, results: Results
-) -> None:
-    """Vote on the booth's ballot, and write the `lanes` to their `rows`. `points` are float64."""
-    ballot, sheet, layers, staging = booth
-    normal = face(
-        converted(vote(ballot, weights, sheet, layers), np.float64), points, results.facing
-    )
+def decide(booth: Booth, weights: Weights) -> Decision:
+    """Vote on the booth's ballot."""
+    ballot, sheet, layers, _ = booth
+    normal = vote(ballot, weights, sheet, layers)
     status, if_normal = _judge(sheet, layers.outputs)
-    put_vectors(results.normals, scaled(normal, if_normal), rows, lanes, staging)
-    put_numbers(results.status, status, rows, lanes, staging)
+    doubt = minimum(load(layers.outputs, DOUBT * LANES), _RIGHT_ANGLE_POWER)
+    return Decision(scaled(normal, if_normal), status, rough_exp2(doubt) * if_normal)
+
+
+@routine
+def write_decision(
+    results: Results, decision: Decision, points: Vector, rows: Array, lanes: int, staging: Array
+) -> None:
+    """Write the `lanes` to their `rows`, facing as they should from the float64 `points`."""
+    normal = face(converted(decision.normal, np.float64), points, results.facing)
+    put_vectors(results.normals, normal, rows, lanes, staging)
+    put_numbers(results.status, decision.status, rows, lanes, staging)
     if len(results.uncertainty):
-        doubt = minimum(load(layers.outputs, DOUBT * LANES), _RIGHT_ANGLE_POWER)
-        radians = convert(rough_exp2(doubt), np.float64) * if_normal
-        put_numbers(results.uncertainty, radians, rows, lanes, staging)
+        put_numbers(results.uncertainty, decision.uncertainty, rows, lanes, staging)
 
 
 @inline
@@ -75,4 +87,5 @@ def _judge(sheet: Sheet, verdict: Array) -> tuple[Lanes, Lanes]:
     on_surface &= splat(np.float32(has_planes)) > 0.0
     has_own_plane = load(sheet.details, (OWN_GROUPS - 1, ADMITTED, 0)) > 0.0
     flag = where(has_own_plane & (scatter > wire), Status.SCATTERED.value, Status.LINE_LIKE.value)
-    return where(on_surface, Status.OK.value, flag), where(on_surface | has_own_plane, 1.0, np.nan)
+    if_normal = where(on_surface | has_own_plane, splat(np.float32(1)), np.nan)
+    return where(on_surface, Status.OK.value, flag), if_normal

@@ -39,7 +39,15 @@ from eigenframe.core.simd.across import (
 )
 from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, splat, sqrt, where
 from eigenframe.core.simd.memory import load, peek, store
-from eigenframe.core.simd.vectors import Vector, advanced, dot, load_rows, minus, scaled
+from eigenframe.core.simd.vectors import (
+    Vector,
+    advanced,
+    dot,
+    in_every_lane,
+    load_rows,
+    minus,
+    scaled,
+)
 from eigenframe.core.solver.packed import (
     Symmetric,
     add_scaled,
@@ -288,13 +296,6 @@ def _means(rows: Array, first: int, shares: Lanes) -> Vector:
         _mean(rows, first + 1, shares),
         _mean(rows, first + 2, shares),
     )
-
-
-@inline
-def in_every_lane(rows: Array, first: int, lane: int) -> Vector:
-    """One lane of three rows."""
-    at = first * LANES + lane
-    return splat(peek(rows, at)), splat(peek(rows, at + LANES)), splat(peek(rows, at + 2 * LANES))
 
 
 @inline
