@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from google.protobuf import json_format
+from PIL import Image
 
 from eigenframe.formats import write_cloud
 from eigenframe.v1 import poses_pb2, service_pb2_grpc
@@ -46,6 +47,7 @@ def test_commands_run(o3d, tmp_path, rng):
     write_bag(tmp_path / "run", {"/points": frames}, "MCAP").joinpath("run.mcap").rename(
         tmp_path / "run.mcap"
     )
+    Image.fromarray(np.full((48, 64), 1500, np.uint16)).save(tmp_path / "depth.png")
     for name in ("table", "cars", "new_cars", "monday", "tuesday"):
         np.savetxt(
             tmp_path / f"{name}.csv", skewed(rng, 30), delimiter=",", header="a,b,c", comments=""
