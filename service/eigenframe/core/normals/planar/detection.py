@@ -1,5 +1,7 @@
 """Whether a cloud is a planar scan: what it states, else what its points prove."""
 
+from typing import Any
+
 import numpy as np
 
 from eigenframe.contract import Array, Cloud, InvalidInput
@@ -66,7 +68,7 @@ def _level_of_sensor(cloud: Cloud, viewpoint: Array | None) -> float:
     return 0.0 if sensor is None else float(sensor.flat[2])
 
 
-def _tolerance(x: Array | float, y: Array | float, level: float) -> Array | float:
+def _tolerance(x: Any, y: Any, level: float) -> Any:
     return _NARROWING * abs(level) + _ARITHMETIC * (abs(x) + abs(y))
 
 

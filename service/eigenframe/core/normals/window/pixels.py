@@ -45,7 +45,7 @@ class Pixels(NamedTuple):
 
 def _read_only(array: Array) -> Array:
     """Numba compiles again for an array that is strided, unaligned or writable."""
-    view: Array = np.require(array, requirements="CA").view()
+    view: Array = np.require(array, requirements=["C", "A"]).view()
     view.flags.writeable = False
     return view
 

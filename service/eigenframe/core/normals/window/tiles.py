@@ -148,7 +148,7 @@ def fit_tiles(pixels: Pixels, window: int, facing: Facing, fits: Fits) -> Tally:
 
     def fit(span: tuple[int, int]) -> Tally:
         table = aligned_empty((TABLE_ROWS, layout.batch * LANES + WIDE_LANES), np.dtype(np.float32))
-        scratch = _Scratch(*[aligned_empty(shape, np.dtype(float)) for shape in shapes], table)
+        scratch = _Scratch._make([*(aligned_empty(s, np.dtype(float)) for s in shapes), table])
         writer = fits, facing, np.empty(1, np.int64), new_staging()
         return stoppable(_fit_tiles, pixels, layout, span, writer, scratch)
 
