@@ -3,7 +3,7 @@
 It is one long chain of operations, in which a single packet leaves the processor mostly waiting.
 So WIDE_LANES matrices go through it together, in float32. The smallest eigenvalue, which float32
 would blur, is then measured along its vector in float64, where the vector's error counts only by
-its square. A packet with a matrix that is too near a tie for that goes through again in float64.
+its square. A matrix that is too near a tie for that is left for `decompose_3x3`.
 
 `table` is (TABLE_ROWS, n + WIDE_LANES) float32, with a column for each of n matrices.
 """
@@ -13,15 +13,15 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, routine
 from eigenframe.core.simd.across import bits
-from eigenframe.core.simd.lanes import WIDE_LANES, Lanes, convert, maximum
+from eigenframe.core.simd.lanes import WIDE_LANES, Lanes, convert, maximum, minimum
 from eigenframe.core.simd.memory import load, load_wide, store
-from eigenframe.core.simd.vectors import Vector, converted, scaled
-from eigenframe.core.solver.closed_form import Basis, decompose_3x3
+from eigenframe.core.simd.vectors import Vector, converted, cross, scaled
+from eigenframe.core.solver.closed_form import Basis, decompose_shares
 from eigenframe.core.solver.packed import Symmetric, inner, outer
 from eigenframe.core.solver.resolution import TINY, zero_measured_noise
 
 _DIAGONAL, _OFF_DIAGONAL = 0, 3
-_SHARES, _FIRST_AXIS, _SECOND_AXIS, _THIRD_AXIS, TABLE_ROWS = 0, 3, 6, 9, 12
+_SHARES, _FIRST_AXIS, _THIRD_AXIS, TABLE_ROWS = 0, 3, 6, 9
 """Where each vector starts in a column: those of the matrix, and then those that replace them."""
 _LEAST_GAP = 4e-3
 """Between the two smallest eigenvalues, as a share of the trace. It keeps a normal to 1e-4 rad."""
@@ -39,26 +39,30 @@ def enter(table: Array, column: int, scatter: Symmetric) -> None:
 def decompose_table(table: Array, columns: int) -> None:
     for at in range(0, columns, WIDE_LANES):
         matrix = _wide(table, _DIAGONAL, at), _wide(table, _OFF_DIAGONAL, at)
-        shares, axes = decompose_3x3(matrix, 0.0, (0.0, 0.0, 0.0))
+        shares, axes = decompose_shares(matrix)
         _put(table, _SHARES, at, shares)
         _put(table, _FIRST_AXIS, at, axes[0])
-        _put(table, _SECOND_AXIS, at, axes[1])
         _put(table, _THIRD_AXIS, at, axes[2])
 
 
 @inline
+def resolved_lanes(table: Array, column: int) -> int:
+    """Those of the packet that was entered at `column` for which `collect` holds, as bits."""
+    gap = load(table, (_SHARES + 1, column)) - load(table, (_SHARES + 2, column))
+    lanes: int = bits(gap >= _LEAST_GAP)
+    return lanes
+
+
+@inline
 def collect(
-    table: Array, column: int, lanes: int, scatter: Symmetric, count: Lanes, error: Vector
+    table: Array, column: int, scatter: Symmetric, count: Lanes, error: Vector
 ) -> tuple[Vector, Basis]:
-    """What `decompose_3x3` gives, in these `lanes`, for the packet that was entered at `column`."""
-    shares = _narrow(table, _SHARES, column)
-    if lanes & ~bits(shares[1] - shares[2] >= _LEAST_GAP):
-        return decompose_3x3(scatter, count, error)
-    first, second, _ = scaled(shares, trace_of(scatter))
+    """What `decompose_3x3` gives for the packet that was entered at `column`."""
+    first, second, _ = scaled(_narrow(table, _SHARES, column), trace_of(scatter))
+    direction = _narrow(table, _FIRST_AXIS, column)
     normal = _narrow(table, _THIRD_AXIS, column)
     third = zero_measured_noise(inner(scatter, outer(normal)), normal, first, count, error)
-    axes = _narrow(table, _FIRST_AXIS, column), _narrow(table, _SECOND_AXIS, column), normal
-    return (first, second, third), axes
+    return (first, minimum(second, first), third), (direction, cross(normal, direction), normal)
 
 
 @inline

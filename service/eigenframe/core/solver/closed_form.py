@@ -47,7 +47,17 @@ def decompose_3x3(scatter: Symmetric, count: Lanes, error: Vector) -> tuple[Vect
     trace = scatter[0][0] + scatter[0][1] + scatter[0][2]
     trace = where(trace > TINY, trace, 0.0)
     inverse = 1.0 / maximum(trace, TINY)
-    matrix = scaled(scatter[0], inverse), scaled(scatter[1], inverse)
+    shares, axes = decompose_shares((scaled(scatter[0], inverse), scaled(scatter[1], inverse)))
+    first, second, third = scaled(shares, trace)
+    # Rounding may have put near-ties out of order.
+    second = zero_noise_in_lanes(minimum(second, first), axes[1], first, count, error)
+    third = zero_noise_in_lanes(minimum(third, second), axes[2], first, count, error)
+    return (first, second, third), axes
+
+
+@inline
+def decompose_shares(matrix: Symmetric) -> tuple[Vector, Basis]:
+    """For a trace of 1. Nothing is zeroed, and near-ties may be out of order."""
     lone, lone_is_largest = _lone_eigenvector(matrix)
     high, low, high_axis, low_axis = _decompose_across(matrix, lone)
     lone_value = 1.0 - high - low
@@ -57,11 +67,7 @@ def decompose_3x3(scatter: Symmetric, count: Lanes, error: Vector) -> tuple[Vect
         choose(lone_is_largest, high_axis, low_axis),
         choose(lone_is_largest, low_axis, lone),
     )
-    first, second, third = scaled(shares, trace)
-    # Rounding may have put near-ties out of order.
-    second = zero_noise_in_lanes(minimum(second, first), axes[1], first, count, error)
-    third = zero_noise_in_lanes(minimum(third, second), axes[2], first, count, error)
-    return (first, second, third), axes
+    return shares, axes
 
 
 @inline

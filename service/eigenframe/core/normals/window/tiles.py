@@ -25,7 +25,15 @@ from eigenframe.core.simd.lanes import LANES, WIDE_LANES, maximum, splat, where
 from eigenframe.core.simd.memory import load, store
 from eigenframe.core.simd.turning import transpose
 from eigenframe.core.simd.vectors import Vector, magnitudes, scaled
-from eigenframe.core.solver.batched import TABLE_ROWS, collect, decompose_table, enter, trace_of
+from eigenframe.core.solver.batched import (
+    TABLE_ROWS,
+    collect,
+    decompose_table,
+    enter,
+    resolved_lanes,
+    trace_of,
+)
+from eigenframe.core.solver.closed_form import decompose_3x3
 from eigenframe.core.solver.packed import PACKED_SIZE
 from eigenframe.core.solver.resolution import needs_nearer_anchor, zero_cancelled
 from eigenframe.core.solver.sums import (
@@ -39,12 +47,13 @@ from eigenframe.core.stopping import must_stop, stoppable
 _TILE_ROWS = 64
 """With those above and below it that its windows reach."""
 _TILE_COLUMNS = 128
-_BATCH_ROWS = 7
+_BATCH_ROWS = 28
 _WINDOWS_A_SIDE = 3
 """A tile is at least so many windows wide and high, which bounds the share that is read twice."""
 _PIECES_A_THREAD = 3
 _SUMMING_NANOSECONDS = 2 * LANES
 _SOLVING_NANOSECONDS = 10 * LANES
+_IN_FLOAT64 = -1
 _PIXEL = Rate(20)
 _SCRATCH_VALUE = Rate(memory=8)
 
@@ -295,10 +304,21 @@ def _fit_strip(
             sums = scratch.squares[row - top]
             points = load_points(scratch.points[row], MARGIN + left)
             usable = inside & _usable(points)
-            fit = _fit_of(sums, points, (inside, usable), scratch.table, collected, pixels.rounding)
-            collected += LANES if usable else 0
             rows[0] = (tile.first_row + row) * pixels.width + tile.first_column + left
-            _write_fit(fits, fit, facing, sums, rows, staging)
+            # Each case writes for itself, so that what is not asked for is never worked out.
+            if not usable:
+                _write_fit(fits, _blank_fit(points, inside), facing, sums, rows, staging)
+            elif usable & ~resolved_lanes(scratch.table, collected):
+                fit = _fit_of(
+                    sums, points, (inside, usable), pixels.rounding, scratch.table, _IN_FLOAT64
+                )
+                write_fit(fits, fit, facing, sums, rows, staging)
+            else:
+                fit = _fit_of(
+                    sums, points, (inside, usable), pixels.rounding, scratch.table, collected
+                )
+                _write_fit(fits, fit, facing, sums, rows, staging)
+            collected += LANES if usable else 0
             missing = inside & ~usable
             if missing:
                 _mark_missing(fits.status, rows[0], missing, inside)
@@ -349,17 +369,23 @@ def _sum_about_own_points(
 
 @inline
 def _fit_of(
-    sums: Array, points: Vector, lanes: tuple[int, int], table: Array, column: int, rounding: float
+    sums: Array, points: Vector, lanes: tuple[int, int], rounding: float, table: Array, column: int
 ) -> Fit:
-    """A missing pixel gets the fit of no points, whose every output is blank."""
+    """From that `column` of the `table`, or _IN_FLOAT64. A missing pixel gets a blank fit."""
     inside, usable = lanes
     count, scatter, squares = moments_from_sums(sums)
     count = where(mask_of(usable), count, 0.0)
-    zero = splat(0.0)
-    values = zero, zero, zero
-    axes = values, values, values
-    if usable:
-        error = scaled(magnitudes(points), rounding)
-        values, axes = collect(table, column, usable, scatter, count, error)
-        values = zero_cancelled(values, where(mask_of(usable), squares, 0.0))
-    return Fit(inside, 0, points, zero, count, scatter, values, axes)
+    error = scaled(magnitudes(points), rounding)
+    if column == _IN_FLOAT64:
+        values, axes = decompose_3x3(scatter, count, error)
+    else:
+        values, axes = collect(table, column, scatter, count, error)
+    values = zero_cancelled(values, where(mask_of(usable), squares, 0.0))
+    return Fit(inside, 0, points, splat(0.0), count, scatter, values, axes)
+
+
+@inline
+def _blank_fit(points: Vector, inside: int) -> Fit:
+    """That of no points, whose every output is NaN or 0."""
+    count, zeros, scatter = no_sums()
+    return Fit(inside, 0, points, count, count, scatter, zeros, (zeros, zeros, zeros))
