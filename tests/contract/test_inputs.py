@@ -78,7 +78,7 @@ def test_open3d_clouds_and_meshes(ef, rng, o3d):
     [
         (np.empty((0, 3)), "empty"),
         ([], "empty"),
-        (np.ones((5, 2)), r"shape \(N, 3\), got \(5, 2\)"),
+        (np.ones((5, 1)), r"shape \(N, 3\).*got \(5, 1\)"),
         (np.ones((5, 4)), r"points\[:, :3\]"),
         (np.ones(3), "shape"),
         ([[1, 2, 3], [4, 5]], "rectangular"),

@@ -26,6 +26,8 @@ CASES = {
         "normals, every output, surface",
         "normals by default, a_few_repeats",
         "normals at queries, surface",
+        "normals window=301, image",
+        "normals, every output, planar_scan",
         "voxels 1e-05 vgicp consistent, volume",
         "localizability, volume",
     ],

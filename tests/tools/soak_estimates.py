@@ -117,6 +117,14 @@ def a_few_repeats(rng, count):
     return points
 
 
+def image(rng, count):
+    return volume(rng, count).reshape(200, -1, 3)
+
+
+def planar_scan(rng, count):
+    return ring(rng, count)[:, :2] + rng.normal(0, 1e-3, (count, 2))
+
+
 def many_scales(rng, count):
     """Coordinates that span hundreds of powers of ten, on which halving a range gains little."""
     return 10 ** rng.uniform(-300, 14, (count, 3))
@@ -171,6 +179,10 @@ def cloud_cases():
     for shape in (sphere, volume, a_few_repeats):
         yield "normals k=20 consistent", shape, NormalsOptions(k=20, orient="consistent"), any_size
     yield "normals k=5 consistent", volume, NormalsOptions(k=5, orient="consistent"), any_size
+    for window in (7, 301):
+        yield f"normals window={window}", image, unsigned(window=window), any_size
+    yield "normals, every output", planar_scan, NormalsOptions(outputs=OUTPUTS), any_size
+    yield "normals adaptive", planar_scan, unsigned(), any_size
     yield "normals by default", a_few_repeats, NormalsOptions(), any_size
     for shape in (surface, volume):
         for radius, most in ((0.01, 2_000_000), (0.1, 200_000), (0.6, 200_000), (9, any_size)):

@@ -21,6 +21,8 @@ from eigenframe.core.simd.lanes import LANES, WIDE_LANES, LanesType, operation, 
 _WORD_BITS = 32
 _WORDS = 8
 """The words that one instruction can permute on AVX2."""
+_FOR_WRITING_DATA = [ir.IntType(32)(flag) for flag in (1, 2, 1)]
+"""LLVM's flags for a prefetch: to be written, into the second cache, and data rather than code."""
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -89,6 +91,30 @@ def poke(_: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values))
 
     return types.void(array, index, array.dtype), lower
+
+
+@operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an element's cache line, for a write that is to come. It cannot fault."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values)
+        operands = [builder.bitcast(address, ir.IntType(8).as_pointer()), *_FOR_WRITING_DATA]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(declare_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, index), lower
+
+
+@operation
+def claim(_: Any, counter: Any, index: Any) -> Any:
+    """Add 1 to an int64 that threads share. Each gets a different value from before that."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        return builder.atomic_rmw("add", address, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter, index), lower
 
 
 def _packing_table(builder: Any, group: int) -> Any:

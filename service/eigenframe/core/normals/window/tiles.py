@@ -19,10 +19,10 @@ from eigenframe.core.normals.staging import new_staging
 from eigenframe.core.normals.window.pixels import MARGIN, Pixels, read_row
 from eigenframe.core.normals.window.sliding import SUMS_SIZE, slide_over_points, slide_over_sums
 from eigenframe.core.points import MAX_COORDINATE, aligned_empty, load_points, whole_lanes
-from eigenframe.core.pool import parallel_map, spans, thread_count
+from eigenframe.core.pool import parallel_map, thread_count
 from eigenframe.core.simd.across import ALL_BITS, bits, count_bits, lane_numbers, mask_of
 from eigenframe.core.simd.lanes import LANES, WIDE_LANES, maximum, splat, where
-from eigenframe.core.simd.memory import load, store
+from eigenframe.core.simd.memory import claim, load, prefetch, store
 from eigenframe.core.simd.turning import transpose
 from eigenframe.core.simd.vectors import Vector, magnitudes, scaled
 from eigenframe.core.solver.batched import (
@@ -50,7 +50,6 @@ _TILE_COLUMNS = 128
 _BATCH_ROWS = 28
 _WINDOWS_A_SIDE = 3
 """A tile is at least so many windows wide and high, which bounds the share that is read twice."""
-_PIECES_A_THREAD = 3
 _SUMMING_NANOSECONDS = 2 * LANES
 _SOLVING_NANOSECONDS = 10 * LANES
 _IN_FLOAT64 = -1
@@ -155,14 +154,17 @@ def fit_tiles(pixels: Pixels, window: int, facing: Facing, fits: Fits) -> Tally:
     shapes = _scratch_shapes(height, width, layout)
     tiles = _tile_count(height, width, layout)
 
-    def fit(span: tuple[int, int]) -> Tally:
+    # A tile takes little longer than a call from Python, so each thread's kernel claims its own.
+    claimed = np.zeros(1, np.int64)
+
+    def fit(_: int) -> Tally:
         table = aligned_empty((TABLE_ROWS, layout.batch * LANES + WIDE_LANES), np.dtype(np.float32))
         scratch = _Scratch._make([*(aligned_empty(s, np.dtype(float)) for s in shapes), table])
         writer = fits, facing, np.empty(1, np.int64), new_staging()
-        return stoppable(_fit_tiles, pixels, layout, span, writer, scratch)
+        return stoppable(_fit_tiles, pixels, layout, (claimed, tiles), writer, scratch)
 
-    pieces = spans(tiles, ceil(tiles / (_PIECES_A_THREAD * thread_count())))
-    used, beyond = map(sum, zip(*parallel_map(fit, pieces), strict=True))
+    tallies = parallel_map(fit, range(min(tiles, thread_count())))
+    used, beyond = map(sum, zip(*tallies, strict=True))
     return used, beyond
 
 
@@ -174,13 +176,18 @@ _Writer: TypeAlias = tuple[Fits, Facing, Array, Array]
 def _fit_tiles(
     pixels: Pixels,
     layout: Layout,
-    span: tuple[int, int],
+    queue: tuple[Array, int],
     writer: _Writer,
     scratch: _Scratch,
     meter: Array,
 ) -> Tally:
+    """`queue` is a count of the tiles that have been claimed, as (1,), and that of all tiles."""
+    claimed, tiles = queue
     used = beyond = 0
-    for number in range(span[0], span[1]):
+    while True:
+        number = claim(claimed, 0)
+        if number >= tiles:
+            return used, beyond
         tile = _tile(pixels, layout, number)
         _read(pixels, tile, scratch, meter)
         for left in range(tile.left, tile.right, layout.group):
@@ -194,7 +201,6 @@ def _fit_tiles(
                 beyond += tally[1]
             if must_stop(meter, 0):
                 return used, beyond
-    return used, beyond
 
 
 @inline
@@ -289,6 +295,9 @@ def _fit_strip(
         entered = 0
         for row in range(top, top + count):
             usable = inside & _usable(load_points(scratch.points[row], MARGIN + left))
+            _prefetch_outputs(
+                fits, (tile.first_row + row) * pixels.width + tile.first_column + left
+            )
             if usable:
                 sums = scratch.squares[row - top]
                 size, scatter, squares = moments_from_sums(sums)
@@ -325,6 +334,17 @@ def _fit_strip(
             used += count_bits(usable)
             beyond += count_bits(usable & _beyond_range(points))
     return used, beyond
+
+
+@inline
+def _prefetch_outputs(fits: Fits, first: int) -> None:
+    """The rows of a strip lie too far apart for the processor to foresee them."""
+    last = first + LANES - 1
+    for behind in range(0, 3 * LANES, LANES):
+        prefetch(fits.normals, 3 * last - behind)
+    prefetch(fits.status, last)
+    if len(fits.curvature):
+        prefetch(fits.curvature, last)
 
 
 @inline
