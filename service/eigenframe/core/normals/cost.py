@@ -8,7 +8,7 @@ from eigenframe.contract.options import OrientOptions
 from eigenframe.core.costs import Bill, Rate, gathered
 from eigenframe.core.normals.planar.detection import may_be_planar_scan
 from eigenframe.core.normals.problem import is_adaptive, starting_k
-from eigenframe.core.normals.window.tiles import cost_of_tiles
+from eigenframe.core.normals.window.layout import cost_of_tiles
 from eigenframe.core.pool import thread_count
 from eigenframe.core.simd.lanes import LANES
 

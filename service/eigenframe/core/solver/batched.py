@@ -1,4 +1,4 @@
-"""The closed form at several times the speed, for a loop that has many packets of scatters in hand.
+"""A faster way through the closed form, for a loop that has many packets of scatters in hand.
 
 It is one long chain of operations, in which a single packet leaves the processor mostly waiting.
 So WIDE_LANES matrices go through it together, in float32. The smallest eigenvalue, which float32

@@ -1,7 +1,10 @@
 """Plain PCA of the usable pixels in a square around each one, with no tree.
 
-| Step                                                   | Module    |
-| reading a tile of a depth image or an organised cloud  | `pixels`  |
-| summing each square, at one cost for any side         | `sliding` |
-| cutting the image into tiles, and solving each         | `tiles`   |
+| Job                                            | Module    |
+| the call, with its checks and signs            | `fitting` |
+| cutting the image into tiles                   | `layout`  |
+| reading a depth image or an organised cloud    | `pixels`  |
+| sums of runs, at one cost for any length       | `sliding` |
+| each tile's sums along its rows                | `tiles`   |
+| those down its columns, and the fits from them | `strips`  |
 """
