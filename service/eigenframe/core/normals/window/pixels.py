@@ -73,7 +73,8 @@ def pixels_of(cloud: Cloud) -> Pixels:
     if image is not None and image.precision == np.float32 and pixels.width >= LANES:
         depths = _read_only(image.pixels.reshape(-1))
         rays = image.rays()
-        scale = np.float32(image.scale)
+        with np.errstate(over="ignore"):  # Every pixel is then infinite, and so missing.
+            scale = np.float32(image.scale)
         pixels = pixels._replace(rays=rays, scale=scale, rounding=rounding_of(rays.across))
         if depths.dtype == np.uint16:
             return pixels._replace(whole_depths=depths)
