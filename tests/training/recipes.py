@@ -13,7 +13,7 @@ _LEAVES_A_CLOUD = 150
 _CHECKED_LEAVES = 3000
 RECIPES = {
     "tree": (examples.from_cloud, 4000, 80_000),
-    "grid": (images.from_image, 2000, 50_000),
+    "grid": (images.from_image, 2000, 60_000),
 }
 """For each source of neighbourhoods: what makes a cloud's examples, the clouds, and the steps."""
 

@@ -50,7 +50,7 @@ _COVARIANCE, CENTRE, FITTED = 3, 9, 12
 _CELL_ROWS = FITTED + FITTED_SIZE
 """After a cell's centroid: the covariance of its points, and its patch as a ballot takes it."""
 _STEPS = (4.0, 4.0, 3.0, 2.0, 2.0)
-"""What `middle_at` takes for a depth step at each scale. Larger cells have less noise to allow for."""
+"""What `middle_at` takes for a depth step at each scale. Larger cells have less noise."""
 WIDE_SCALES = 3
 """From this scale on, a patch takes 21 cells, to reach across the terraces of a distant wall."""
 _EVEN_LANES = 0x5555
