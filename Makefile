@@ -12,7 +12,7 @@ override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
 export EIGENFRAME_TEST_DATA
 endif
 
-.PHONY: demo test fuzz soak image-test lint bench stubs pins
+.PHONY: demo test fuzz soak image-test lint bench train stubs pins
 
 demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
@@ -46,6 +46,10 @@ lint: .venv/group-lint
 bench: .venv/group-bench
 	@sh scripts/system-packages.sh "Open3D, one of the peers" $(DRAWING) libgomp1
 	cd tests && ../$(BIN)/python -m benchmarks $(ONLY)
+
+train: .venv/group-train
+	@sh scripts/system-packages.sh "Open3D, which casts the simulator's rays" $(DRAWING)
+	cd tests && ../$(BIN)/python -m training $(ONLY)
 
 stubs: .venv-stubs/ready
 	$(PROTOC) --python_out=$(STUBS_TO) --pyi_out=$(STUBS_TO) $(PROTOS)

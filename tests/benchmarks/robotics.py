@@ -14,7 +14,6 @@ from scipy.spatial import cKDTree
 from benchmarks.inputs import scans
 from benchmarks.peers import (
     open3d_cloud,
-    open3d_normals,
     pgeof_features,
     small_gicp_covariances,
     small_gicp_normals,
@@ -27,8 +26,6 @@ from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.points import usable_points
 from eigenframe.core.pool import thread_count
 from eigenframe.formats import read_cloud
-from support import lidar
-from support.oracle import degrees_between
 from support.shapes import box_surface, rotation
 
 DATA = os.environ.get("EIGENFRAME_TEST_DATA")
@@ -41,36 +38,6 @@ SHARED_FEATURES = [
     "surface_variation",
     "verticality",
 ]
-
-
-def _scenes_with_truth():
-    rng = np.random.default_rng(99)
-    for scene in (lidar.field, lidar.corridor, lidar.room, lidar.town):
-        for beams in (16, 32, 64, 128):
-            tilt = rng.uniform(-1, 1, 3) * (12, 12, 180)
-            yield f"{scene.__name__}, {beams} beams", *lidar.scan(scene, beams, 100 + beams, tilt)
-    for name in ("bunny100k", "fandisk100k") if DATA else ():
-        points, truth = (
-            np.loadtxt(f"{DATA}/normals_gt/{name}.{end}") for end in ("xyz", "normals")
-        )
-        for noise in (0, 0.00125, 0.006):
-            moved = rng.normal(0, noise * np.linalg.norm(np.ptp(points, axis=0)), points.shape)
-            yield f"{name}, noise {noise:.3%}", points + moved, truth
-
-
-def accuracy(clients):
-    print("\n### Default normals: share over 10 degrees off, and RMS error\n")
-    print(
-        "| Scene | Open3D | RMS | eigenframe | RMS | Within its uncertainty |\n|---|" + "--:|" * 5
-    )
-    for label, points, truth in _scenes_with_truth():
-        found = clients["gRPC"].normals(points, outputs=["uncertainty"])
-        errors = [
-            degrees_between(n, truth) for n in (open3d_normals(points, 30, None), found.normals)
-        ]
-        within = (errors[1] < np.degrees(found.uncertainty)).mean()
-        cells = [f"{(e > 10).mean():.1%} | {np.sqrt((e**2).mean()):.1f}" for e in errors]
-        print(f"| {label} | {' | '.join(cells)} | {within:.0%} |")
 
 
 def adaptive(clients):
@@ -235,4 +202,4 @@ def _seconds_to_decide(cloud):
     return time.perf_counter() - started
 
 
-BENCHMARKS = [accuracy, adaptive, per_point, signs, boxes]
+BENCHMARKS = [adaptive, per_point, signs, boxes]

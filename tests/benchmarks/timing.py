@@ -8,6 +8,10 @@ from functools import partial
 
 import numpy as np
 
+_HOPELESS = 0.5
+"""A peer is not timed if it takes this many seconds more than twice the fastest one's time."""
+_RETRIED = 10
+
 
 def race(contestants, rounds, pause):
     """Median seconds for each named function."""
@@ -33,8 +37,11 @@ class Table:
         print(f"\n### {title}\n", flush=True)
 
     def row(self, label, ours, peers):
-        warm_up = race({**ours, **peers}, 1, self.pause)
-        hopeless = 0.5 + 2 * min(warm_up[name] for name in peers)
+        first = race({**ours, **peers}, 1, self.pause)
+        # A peer's first call may pay for an import, so one that was slow gets a second chance.
+        slow = {name: run for name, run in peers.items() if _HOPELESS < first[name] < _RETRIED}
+        warm_up = first | race(slow, 1, self.pause)
+        hopeless = _HOPELESS + 2 * min(warm_up[name] for name in peers)
         peers = {name: run for name, run in peers.items() if warm_up[name] < hopeless}
         medians = race({**ours, **peers}, self.rounds, self.pause)
         if not self.ratios:

@@ -1,9 +1,16 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenframe.client import Cloud, Status
-from support import lidar, oracle
+from eigenframe.client import Status
+from eigenframe.core.normals.adaptive import weights
+from support import lidar, oracle, truths
+from support.depth import TERRACED_NORMAL, terraced_wall
 from support.oracle import UTM, degrees_between
 from support.shapes import TILT, box_surface, lattice, rings_on_ground, sphere
 
@@ -27,14 +34,85 @@ def test_scans_have_a_third_of_the_errors_of_a_fixed_k(ef, scene, beams, tilt):
     assert wrong(ef.normals(points).normals, truth) < min(fixed / 3, 0.08)
 
 
-def test_a_stated_viewpoint_serves_a_scan_in_a_map_frame(ef):
-    points, place = lidar.scan(lidar.town, 16)[0].astype(float), np.array([4000.0, -3000, 200])
-    at_origin = ef.normals(points).normals
-    for stated in (
-        ef.normals(points + place, viewpoint=place),
-        ef.normals(Cloud(points + place, viewpoint=place)),
-    ):
-        assert (degrees_between(stated.normals, at_origin) < 0.5).mean() > 0.97
+def test_a_scan_in_a_map_frame_needs_no_viewpoint(ef):
+    points = lidar.scan(lidar.town, 16)[0].astype(float)
+    moved = ef.normals(np.add(points, (4000, -3000, 200))).normals
+    assert (degrees_between(moved, ef.normals(points).normals) < 0.5).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("cases", "measure", "most"),
+    [
+        (truths.plain_scenes, "over 10", 2),
+        (truths.plain_scenes, "not OK", 1),
+        (truths.kerb, "median", 12),
+        (truths.kerb, "sure and over 20", 3),
+        (truths.poles, "median", 11),
+        (truths.parked, "over 10", 3),
+    ],
+)
+def test_hard_scenes(remote, cases, measure, most):
+    assert truths.measures(remote, cases())[measure] < most
+
+
+def test_the_steps_of_a_depth_camera_are_not_taken_for_faces(ef):
+    points = terraced_wall()
+    assert wrong(ef.normals(points, k=20).normals, TERRACED_NORMAL) > 0.5
+    for cloud in (points, points.reshape(-1, 3)):
+        result = ef.normals(cloud)
+        assert wrong(result.normals, TERRACED_NORMAL) < 0.02
+        assert (result.status == Status.OK).mean() > 0.99
+
+
+@pytest.mark.parametrize("organised", [True, False])
+def test_real_walls(embedded, data, organised):
+    scores = truths.measures(embedded, truths.real_walls(data, organised=organised))
+    assert scores["over 10"] < 5
+    assert scores["sure and over 20"] < 1
+    assert scores["not OK"] < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("wire", [Status.LINE_LIKE]),
+        ("fog", [Status.SCATTERED]),
+        ("strays", [Status.SCATTERED, Status.LINE_LIKE]),
+    ],
+)
+def test_points_on_no_surface_are_flagged_and_keep_a_normal(ef, name, flags):
+    points, count = truths.no_surface()[name]
+    result = ef.normals(points)
+    assert np.isin(result.status[:count], flags).mean() >= 0.95
+    assert_allclose(np.linalg.norm(result.normals[:count], axis=1), 1, atol=1e-5)
+
+
+def test_any_number_of_threads_gives_the_same_bits():
+    script = (
+        "import hashlib, eigenframe as ef; from support import depth, lidar\n"
+        "for cloud in lidar.scan(lidar.town, 32)[0], depth.terraced_wall():\n"
+        "    result = ef.normals(cloud, outputs=['uncertainty'])\n"
+        "    arrays = result.normals, result.status, result.uncertainty\n"
+        "    print(hashlib.sha256(b''.join(map(bytes, arrays))).hexdigest())"
+    )
+    tests = Path(__file__).parents[1]
+    one, three = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tests, env=os.environ | {"EIGENFRAME_THREADS": n}
+        )
+        for n in "13"
+    )
+    assert len(one.split()) == 2
+    assert one == three
+
+
+@pytest.mark.parametrize("damage", [{"version": weights.VERSION + 1}, {"verdict": np.zeros(3)}])
+def test_weights_of_another_version_or_shape_are_refused(tmp_path, monkeypatch, damage):
+    with np.load(weights.file_for("tree")) as stored:
+        np.savez(tmp_path / "weights.npz", **dict(stored) | damage)
+    monkeypatch.setattr(weights, "file_for", lambda _: tmp_path / "weights.npz")
+    with pytest.raises(RuntimeError, match="version 1"):
+        weights.load_weights("damaged")
 
 
 def test_sixteen_beams_on_flat_ground_point_up(ef, rng):
@@ -65,7 +143,7 @@ def test_uncertainty_is_calibrated_and_finds_the_wrong_normals(embedded, scene, 
     points, truth = lidar.scan(scene, beams, 2, tilt)
     result = embedded.normals(points, outputs=["uncertainty"])
     errors, expected = degrees_between(result.normals, truth), np.degrees(result.uncertainty)
-    assert 0.5 < (errors < expected).mean() < 0.95
+    assert 0.55 < (errors < expected)[expected > 1].mean() < 0.9
     assert (errors[expected < 2] > 10).mean() < (errors[expected > 5] > 10).mean() / 8
 
 

@@ -1,9 +1,12 @@
 """Generated depth images, and the independent answers for them."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from support import lidar
 from support.oracle import Fits
+
+TERRACED_NORMAL = np.array([0.4, 0.1, -0.9])
 
 
 def camera(height, width):
@@ -47,6 +50,14 @@ def sensed(rng, height=48, width=64):
     depth[rng.random(depth.shape) < 0.1] = 0
     depth[height // 4 : height // 2, : width // 3] = 0
     return depth, intrinsics
+
+
+def terraced_wall():
+    """(H, W, 3): a slanted wall 3 m from a camera whose disparity comes in steps, as a Kinect's."""
+    rays = rays_of((200, 300), [[570, 0, 150], [0, 570, 100], [0, 0, 1]])
+    steps = rays @ TERRACED_NORMAL / -2.7 / 2.85e-3
+    ripples = gaussian_filter(np.random.default_rng(0).normal(size=steps.shape), 2)
+    return rays / (np.round(steps + 0.3 * ripples / ripples.std()) * 2.85e-3)[..., None]
 
 
 def window_fits(points, window, rows):

@@ -5,6 +5,8 @@ from scipy.spatial.transform import Rotation
 
 ELEVATIONS = {16: (-15, 15), 32: (-30.7, 10.7), 64: (-24.8, 2), 128: (-22.5, 22.5)}
 FLOOR = -1.7
+REACH = 70
+NOISE = 0.02
 
 
 def block(size, centre, yaw=0.0):
@@ -72,15 +74,19 @@ def town(rng):
     return [*field(rng), *houses, *cars, *posts, *balls]
 
 
-def scan(scene, beams, seed=0, tilt=(0, 0, 0), columns=1800):
-    """Points out to 70 m with 2 cm of range noise, and their true normals."""
-    rng = np.random.default_rng(seed)
+def rays_of(beams, columns=1800):
     up, along = np.radians(
         np.meshgrid(
             np.linspace(*ELEVATIONS[beams], beams), (np.arange(columns) + 0.5) * 360 / columns
         )
     ).reshape(2, -1)
-    rays = np.c_[np.cos(up) * np.cos(along), np.cos(up) * np.sin(along), np.sin(up)]
+    return np.c_[np.cos(up) * np.cos(along), np.cos(up) * np.sin(along), np.sin(up)]
+
+
+def scan(scene, beams, seed=0, tilt=(0, 0, 0), columns=1800):
+    """Points out to 70 m with 2 cm of range noise, and their true normals."""
+    rng = np.random.default_rng(seed)
+    rays = rays_of(beams, columns)
     turn = Rotation.from_euler("xyz", tilt, degrees=True).as_matrix()
     ranges, normals = np.full(len(rays), np.inf), np.zeros_like(rays)
     with np.errstate(all="ignore"):
@@ -88,6 +94,6 @@ def scan(scene, beams, seed=0, tilt=(0, 0, 0), columns=1800):
             found, facing = solid(rays @ turn.T)
             nearer = found < ranges
             ranges[nearer], normals[nearer] = found[nearer], facing[nearer] @ turn
-    seen = ranges < 70
-    noisy = ranges[seen] + rng.normal(0, 0.02, seen.sum())
+    seen = ranges < REACH
+    noisy = ranges[seen] + rng.normal(0, NOISE, seen.sum())
     return (rays[seen] * noisy[:, None]).astype(np.float32), normals[seen]

@@ -3,6 +3,7 @@
 solids, worlds, objects   what there is to see
 sensors                   how it is seen
 clouds                    the mix of both that is trained on, each cloud from its own seed
-examples                  leaves of those clouds, with the candidate planes that the product finds
-network, pairs, fitting   the vote in PyTorch, and its training
+examples, images          parts of those clouds, with the ballots that the product makes for them
+network, steps            the vote in PyTorch
+fitting, soap, recipes    its training
 """

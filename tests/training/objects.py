@@ -43,7 +43,7 @@ def _askew(rng, solid):
     return tumbled(solid, rng) if rng.random() < 0.2 else solid[..., rng.permutation(3)]
 
 
-def _on_triangles(rng, triangles, count):
+def on_triangles(rng, triangles, count):
     """Evenly at random: the points, their normals, and their triangles."""
     edges = triangles[:, 1:] - triangles[:, :1]
     crossed = np.cross(edges[:, 0], edges[:, 1])
@@ -68,7 +68,7 @@ def sample_object(rng, count):
     """At most `count` points and their normals, on some solids less the ones cut out of them."""
     added, cut = rng.choice([_organic, _organic, _assembly, _machined, _machined, _shell])(rng)
     parts = added + cut
-    points, normals, triangles = _on_triangles(rng, np.concatenate(parts), int(1.5 * count))
+    points, normals, triangles = on_triangles(rng, np.concatenate(parts), int(1.5 * count))
     owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])[triangles]
     inside = np.zeros((len(parts), len(points)), bool)
     for number, part in enumerate(parts):

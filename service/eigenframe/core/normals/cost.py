@@ -6,6 +6,7 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.normals import MAX_K, Normals, NormalsOptions
 from eigenframe.contract.options import OrientOptions
 from eigenframe.core.costs import Bill, Rate, gathered
+from eigenframe.core.normals.organised import uses_pixels
 from eigenframe.core.normals.planar.detection import may_be_planar_scan
 from eigenframe.core.normals.problem import is_adaptive, starting_k
 from eigenframe.core.normals.window.layout import cost_of_tiles
@@ -32,7 +33,9 @@ _CLOSE_BY_CHANCE = 2
 _QUERY = Rate(1000, 28)
 """One that is far from its neighbours is searched for twice."""
 _FEATURE_INPUTS = Rate(20, 16)
-_ADAPTING = Rate(400, 120)
+_ADAPTING = Rate(450, 80)
+_ADAPTING_PIXELS = Rate(300, 60)
+"""Where every pixel votes."""
 _LINE = Rate(150, 70)
 _CHOICE_OF_LINES = Rate(1500, 90)
 """A planar scan is searched at several scales, and two sets of fits are held at once."""
@@ -43,8 +46,8 @@ CONSISTENT_SIGN = Rate(550, 380)
 
 def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
     """The time and memory of each step of `run`."""
-    if options.window is not None:
-        return _of_windows(cloud, options, options.window)
+    if uses_pixels(cloud, options):
+        return _of_pixels(cloud, options)
     points = cloud.points
     asked = points if options.queries is None else options.queries
     reply = Rate(reply=Normals.row_bytes(options.outputs))
@@ -67,10 +70,12 @@ def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
     return bill
 
 
-def _of_windows(cloud: Cloud, options: NormalsOptions, window: int) -> Bill:
+def _of_pixels(cloud: Cloud, options: NormalsOptions) -> Bill:
     """Only signs that the points must settle need a tree."""
     size = len(cloud)
-    bill = cost_of_tiles(cloud.height, size // cloud.height, window)
+    bill: Bill = [(size, _ADAPTING_PIXELS)]
+    if options.window is not None:
+        bill = cost_of_tiles(cloud.height, size // cloud.height, options.window)
     bill += [(size, Rate(reply=Normals.row_bytes(options.outputs)))]
     bill += [(size, rate) for rate in own_viewpoints(cloud)]
     if set(options.outputs) - {"curvature"}:

@@ -33,6 +33,7 @@ from eigenframe.core.solver.sums import (
 )
 
 OWN_K = (5, 10, DEFAULT_K)
+WIDEST = len(OWN_K) - 1
 SHIFT, NORMAL, VALUES, DIRECTION, OWN_ROWS = 0, 3, 6, 9, 12
 """Where each vector of a fit starts. SHIFT leads from the point to its neighbours' mean, and
 VALUES are their three variances, which are 0 if they are too few."""
@@ -48,8 +49,8 @@ def keep_own_fits(out: Array, fit: Fit, space: Workspace) -> None:
 
     The smaller neighbourhoods are among that search's candidates. This overwrites its sums.
     """
-    keep_fit(out[len(OWN_K) - 1], fit, space.sums)
-    for index in range(len(OWN_K) - 1):
+    _keep(out[WIDEST], mask_of(fit.settled), space.sums, fit.size, fit.values, fit.axes)
+    for index in range(WIDEST):
         _sum_within(space, fit.candidates, kth_distance(space.nearest, OWN_K[index]))
         keep_rough_fit(out[index], fit.settled, space.sums)
 
@@ -73,12 +74,6 @@ def _sum_within(space: Workspace, candidates: int, limit: Lanes) -> None:
             add_offsets(space.sums, space.offsets, size, np.float32)
             size = 0
     add_to_slot(space.sums, COUNT, taken)
-
-
-@inline
-def keep_fit(out: Array, fit: Fit, sums: Array) -> None:
-    """Write the settled lanes of `fit`, which came from `sums`, to `out`, (OWN_ROWS, LANES)."""
-    _keep(out, mask_of(fit.settled), sums, fit.size, fit.values, fit.axes)
 
 
 @routine

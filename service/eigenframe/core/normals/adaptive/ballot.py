@@ -15,7 +15,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, routine
 from eigenframe.core.normals import own_fits
-from eigenframe.core.normals.own_fits import OWN_K
+from eigenframe.core.normals.own_fits import OWN_K, WIDEST
 from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.across import (
     ALL_BITS,
@@ -75,13 +75,13 @@ def empty_ballot() -> Ballot:
 @inline
 def spread_lanes(own: Array) -> int:
     """As bits, the lanes of (OWN_GROUPS, OWN_ROWS, LANES) whose neighbours are not one spot."""
-    return int(bits(load(own, (OWN_GROUPS - 1, own_fits.VALUES, 0)) > 0.0))
+    return int(bits(load(own, (WIDEST, own_fits.VALUES, 0)) > 0.0))
 
 
 @routine
 def open_ballot(ballot: Ballot, points: Vector, own: Array, lanes: int) -> Measure:
     """Enter the float64 `points` and their `own` fits, for some or all of the `spread_lanes`."""
-    long, wide, _ = load_rows(own[OWN_GROUPS - 1], own_fits.VALUES * LANES)
+    long, wide, _ = load_rows(own[WIDEST], own_fits.VALUES * LANES)
     sizes = where(mask_of(lanes), long + wide, np.inf)
     # The point with the smallest neighbourhood is no stray, so it is a safe origin for float32.
     is_origin = lane_numbers() == lowest_bit(bits(sizes == smallest(sizes)))
@@ -143,7 +143,7 @@ def close_ballot(ballot: Ballot, per_unit: float) -> int:
         store_rows(planes, VALUES * LANES, _as_areas(load_rows(planes, VALUES * LANES), per_unit))
         store(planes, THICKNESS * LANES, load(planes, THICKNESS * LANES) * per_unit * per_unit)
         _clear_unusable(planes, ALL_BITS)
-    is_usable: Lanes = load(ballot.planes, (OWN_GROUPS - 1, VALUES, 0)) > 0.0
+    is_usable: Lanes = load(ballot.planes, (WIDEST, VALUES, 0)) > 0.0
     zero = splat(np.float32(0))
     store_rows(ballot.points, 0, choose(is_usable, load_rows(ballot.points, 0), (zero, zero, zero)))
     return int(bits(is_usable))

@@ -33,6 +33,7 @@ from eigenframe.core.normals.adaptive.sheet import (
     Sheet,
     is_present,
 )
+from eigenframe.core.normals.own_fits import WIDEST
 from eigenframe.core.simd.across import total
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, magnitude
 from eigenframe.core.simd.memory import load, store
@@ -124,11 +125,10 @@ def describe_ballot(
         dissent = 1.0 - inner(load_symmetric(details, OUTER), other)
         store(own, (PLANE_LEVELS + 1, 0), level(dissent, _ALIGNED))
 
-    widest = OWN_GROUPS - 1
     store_rows(sheet.voters, POSITION * LANES, position)
     store_symmetric(sheet.voters, SPREAD, _covariance(planes[_SPREAD_GROUP]))
-    store_symmetric(sheet.voters, LEAN, load_symmetric(sheet.details[widest], OUTER))
-    store(sheet.voters, (USABLE, 0), convert(load(planes, (widest, VALUES, 0)) > 0.0, np.float32))
+    store_symmetric(sheet.voters, LEAN, load_symmetric(sheet.details[WIDEST], OUTER))
+    store(sheet.voters, (USABLE, 0), convert(load(planes, (WIDEST, VALUES, 0)) > 0.0, np.float32))
 
 
 @inline

@@ -6,12 +6,13 @@ import numpy as np
 
 from eigenframe.contract import Array, Status
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.normals.adaptive.ballot import GROUPS, OWN_GROUPS, Ballot, empty_ballot
+from eigenframe.core.normals.adaptive.ballot import GROUPS, Ballot, empty_ballot
 from eigenframe.core.normals.adaptive.levels import rough_exp2
 from eigenframe.core.normals.adaptive.sheet import ADMITTED, Sheet, empty_sheet, is_present
 from eigenframe.core.normals.adaptive.vote import Layers, empty_layers, vote
 from eigenframe.core.normals.adaptive.weights import DOUBT, SCATTER, SURFACE, WIRE, Weights
 from eigenframe.core.normals.orientation import Facing, face
+from eigenframe.core.normals.own_fits import WIDEST
 from eigenframe.core.normals.staging import new_staging, put_numbers, put_vectors
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum, splat, where
 from eigenframe.core.simd.memory import load
@@ -85,7 +86,7 @@ def _judge(sheet: Sheet, verdict: Array) -> tuple[Lanes, Lanes]:
     for group in range(GROUPS):
         has_planes |= is_present(sheet, group)
     on_surface &= splat(np.float32(has_planes)) > 0.0
-    has_own_plane = load(sheet.details, (OWN_GROUPS - 1, ADMITTED, 0)) > 0.0
+    has_own_plane = load(sheet.details, (WIDEST, ADMITTED, 0)) > 0.0
     flag = where(has_own_plane & (scatter > wire), Status.SCATTERED.value, Status.LINE_LIKE.value)
     if_normal = where(on_surface | has_own_plane, splat(np.float32(1)), np.nan)
     return where(on_surface, Status.OK.value, flag), if_normal

@@ -24,7 +24,7 @@ from eigenframe.core.normals.grid.stencils import (
     middle_at,
     with_pixels,
 )
-from eigenframe.core.normals.own_fits import OWN_ROWS, keep_rough_fit
+from eigenframe.core.normals.own_fits import OWN_ROWS, WIDEST, keep_rough_fit
 from eigenframe.core.normals.window.pixels import MARGIN
 from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.across import ALL_BITS, bits
@@ -51,12 +51,14 @@ SAMPLE = 0
 
 
 class Strip(NamedTuple):
-    """The own fits of BLOCK rows of LANES pixels, and sixteen of those pixels picked out."""
+    """The neighbourhoods of BLOCK rows of LANES pixels, and sixteen of those pixels picked out."""
 
-    fits: Array
-    """(BLOCK, OWN_GROUPS, OWN_ROWS, LANES)"""
     sums: Array
-    """(PACKED_SIZE, LANES) of the latest fit."""
+    """(BLOCK, OWN_GROUPS, PACKED_SIZE, LANES). The smaller are fitted only if they are picked."""
+    widest_fits: Array
+    """(BLOCK, OWN_ROWS, LANES)"""
+    picked_sums: Array
+    """(PACKED_SIZE, LANES)"""
     picked_fits: Array
     """(OWN_GROUPS, OWN_ROWS, LANES)"""
     picked_points: Array
@@ -67,8 +69,9 @@ class Strip(NamedTuple):
 
 def empty_strip() -> Strip:
     return Strip(
-        fits=rows_of_lanes(BLOCK, OWN_GROUPS, OWN_ROWS),
-        sums=rows_of_lanes(PACKED_SIZE),
+        sums=rows_of_lanes(BLOCK, OWN_GROUPS, PACKED_SIZE),
+        widest_fits=rows_of_lanes(BLOCK, OWN_ROWS),
+        picked_sums=rows_of_lanes(PACKED_SIZE),
         picked_fits=rows_of_lanes(OWN_GROUPS, OWN_ROWS),
         picked_points=rows_of_lanes(3),
         picked_rows=np.empty(LANES, np.int32),
@@ -77,19 +80,17 @@ def empty_strip() -> Strip:
 
 @routine
 def fit_pixels(strip: Strip, pixels: Array, row: int, left: int) -> int:
-    """Fill one row of the strip, and leave the widest fit's sums. Returns its pixels, as bits."""
+    """Fill one row of the strip. Returns, as bits, the pixels that are there."""
     middle = middle_at(pixels, BORDER + row, MARGIN + left, _STEP)
     lanes = int(bits(middle.points[0] >= -np.inf))
-    out = strip.fits[row % BLOCK]
     if lanes:
+        out = strip.sums[row % BLOCK]
         sums = with_pixels(middle_alone(), pixels, middle, SIDES)
-        store_sums(strip.sums, 0, sums)
-        keep_rough_fit(out[0], ALL_BITS, strip.sums)
+        store_sums(out[0], 0, sums)
         sums = with_pixels(sums, pixels, middle, CORNERS)
-        store_sums(strip.sums, 0, sums)
-        keep_rough_fit(out[1], ALL_BITS, strip.sums)
-        store_sums(strip.sums, 0, with_pixels(sums, pixels, middle, RIM))
-        keep_rough_fit(out[2], ALL_BITS, strip.sums)
+        store_sums(out[1], 0, sums)
+        store_sums(out[WIDEST], 0, with_pixels(sums, pixels, middle, RIM))
+        keep_rough_fit(strip.widest_fits[row % BLOCK], ALL_BITS, out[WIDEST])
     return lanes
 
 
@@ -112,11 +113,10 @@ def fill_ballot(
 ) -> int:
     """For the `lanes` that `pick_points` gave. Returns, as bits, those that get a vote."""
     top, left = corner
-    size = strip.picked_fits.size
-    for lane in range(LANES):
-        first = PLACES[choice, 0, lane] * size + left % LANES + PLACES[choice, 1, lane]
-        for at in range(0, OWN_GROUPS * OWN_ROWS * LANES, LANES):
-            poke(strip.picked_fits, at + lane, peek(strip.fits, first + at))
+    _pick(strip.widest_fits, 0, left, choice, strip.picked_fits[WIDEST])
+    for group in range(WIDEST):
+        _pick(strip.sums, group * PACKED_SIZE, left, choice, strip.picked_sums)
+        keep_rough_fit(strip.picked_fits[group], ALL_BITS, strip.picked_sums)
     lanes &= spread_lanes(strip.picked_fits)
     if not lanes:
         return 0
@@ -138,6 +138,17 @@ def fill_ballot(
                 centre = cell[CENTRE], cell[CENTRE + 1], cell[CENTRE + 2]
                 enter_patch(planes, lane, centre, cell[FITTED:], origin)
     return close_ballot(ballot, per_unit)
+
+
+@inline
+def _pick(source: Array, first_row: int, left: int, choice: int, out: Array) -> None:
+    """Fill `out`, (rows, LANES), from the rows that the chosen pixels have in a strip's array."""
+    size = source.size // BLOCK
+    for lane in range(LANES):
+        column = left % LANES + PLACES[choice, 1, lane]
+        first = PLACES[choice, 0, lane] * size + first_row * LANES + column
+        for at in range(0, out.size, LANES):
+            poke(out, at + lane, peek(source, first + at))
 
 
 @inline

@@ -12,7 +12,6 @@ from eigenframe.contract import Array, Status
 from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.neighbours.packet import Fit
 from eigenframe.core.normals import own_fits
-from eigenframe.core.normals.adaptive.ballot import OWN_GROUPS
 from eigenframe.core.normals.adaptive.outcome import (
     Booth,
     Decision,
@@ -36,10 +35,11 @@ from eigenframe.core.normals.grid.ballots import (
 from eigenframe.core.normals.grid.pyramid import BLOCK, Pyramid
 from eigenframe.core.normals.grid.stencils import BORDER, points_at
 from eigenframe.core.normals.orientation import Facing
+from eigenframe.core.normals.own_fits import WIDEST
 from eigenframe.core.normals.window.pixels import MARGIN
 from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.pool import parallel_map, spans
-from eigenframe.core.simd.across import bits, lane_numbers, lowest_bit, mask_of, without_lowest_bit
+from eigenframe.core.simd.across import bits, lowest_bit, mask_of, without_lowest_bit
 from eigenframe.core.simd.lanes import LANES, convert, copysign, fma, maximum, splat, where
 from eigenframe.core.simd.memory import load, peek, store
 from eigenframe.core.simd.vectors import (
@@ -60,7 +60,7 @@ from eigenframe.core.solver.sums import moments_from_sums
 
 _AGREEMENT = np.radians(2)
 """How far the normals that a pixel shares may scatter, if that is over half their uncertainty."""
-_STRAYING = 9.0
+_STRAYING = 40.0
 """How far a pixel may lie from between the sample's, squared, in their neighbourhoods' sizes."""
 _PIECE_PIXELS = 8192
 
@@ -133,8 +133,9 @@ def _write_widest_fit(
 ) -> None:
     row, left = place
     strip = scratch.strip
-    widest = strip.fits[row % BLOCK, OWN_GROUPS - 1]
-    size, (diagonal, off_diagonal), _ = moments_from_sums(strip.sums)
+    widest = strip.widest_fits[row % BLOCK]
+    sums = strip.sums[row % BLOCK, WIDEST]
+    size, (diagonal, off_diagonal), _ = moments_from_sums(sums)
     direction = converted(load_rows(widest, own_fits.DIRECTION * LANES), np.float64)
     normal = converted(load_rows(widest, own_fits.NORMAL * LANES), np.float64)
     fit = Fit(
@@ -147,8 +148,8 @@ def _write_widest_fit(
         values=converted(scaled(load_rows(widest, own_fits.VALUES * LANES), size), np.float64),
         axes=(direction, cross(normal, direction), normal),
     )
-    store(strip.picked_rows, 0, lane_numbers() + (row * pyramid.width + left))
-    write_fit(fits, fit, facing, strip.sums, strip.picked_rows, scratch.booth.staging)
+    strip.picked_rows[0] = row * pyramid.width + left
+    write_fit(fits, fit, facing, sums, strip.picked_rows[:1], scratch.booth.staging)
 
 
 @inline
@@ -178,7 +179,7 @@ def _vote_on_block(
 @inline
 def _keep_sample(sample: Array, decision: Decision, lanes: int, strip: Strip) -> None:
     is_good = mask_of(lanes) & (decision.status == float(Status.OK.value))
-    long, wide, _ = load_rows(strip.picked_fits[OWN_GROUPS - 1], own_fits.VALUES * LANES)
+    long, wide, _ = load_rows(strip.picked_fits[WIDEST], own_fits.VALUES * LANES)
     if_good = where(is_good, splat(np.float32(1)), np.nan)
     store_rows(sample, _NORMAL * LANES, scaled(decision.normal, if_good))
     store_rows(sample, _POSITION * LANES, load_rows(strip.picked_points, 0))
