@@ -1,7 +1,5 @@
 """The clouds to learn from: what sensors give, and what users make of it."""
 
-from functools import partial
-
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
@@ -88,15 +86,15 @@ def small_piece(rng, seen):
 
 
 SOURCES = {
-    sensors.spinning: 26,
+    sensors.spinning: 24,
     sensors.parked: 3,
     sensors.non_repeating: 2,
     sensors.accumulated: 3,
     sensors.airborne: 3,
-    sensors.structured_light: 12,
+    sensors.structured_light: 19,
     sensors.stereo: 3,
-    sensors.time_of_flight: 10,
-    sensors.rendered: 3,
+    sensors.time_of_flight: 6,
+    sensors.rendered: 2,
     sensors.mesh: 25,
     voxelised: 6,
     no_surface: 4,
@@ -131,9 +129,6 @@ def _unorganised(source, rng):
 def simulate_image(source, seed) -> Seen:
     """A row for each pixel of sensors.IMAGE_SHAPE. Some images have specks, or have lost pixels."""
     rng = np.random.default_rng(seed)
-    if source is not sensors.organised_lidar:
-        # Blocks of pixels, unlike a tree's cells, are cut up by whatever stands in front.
-        source = partial(source, is_crowded=True)
     seen = _large_enough(source, rng)
     if rng.random() < 0.15:
         is_speck = rng.random(len(seen.points)) < log_uniform(rng, 3e-4, 0.02)

@@ -29,7 +29,7 @@ sensor, more would blur edges, and a normal halfway between two faces is of no u
 _EARLY_ROUNDS = 0.25
 _TRUE_SUPPORT = 0.03
 """A normal that is a right angle off has no slope toward the truth, but the truth's support has."""
-_KERB_EMPHASIS = 3.0
+_KERB_EMPHASIS = 2.0
 """A robot needs to see a kerb, though erasing it would cost little on average."""
 _DOUBT = 0.04
 _COVERED = 0.7
@@ -48,7 +48,7 @@ _KIND = 0.1
 _KIND_WEIGHTS = torch.tensor([1.0, 3, 3])
 
 _SAME_NORMAL = 0.01
-_SAME_VERDICT = 0.3
+_SAME_DOUBT = 0.3
 _MOST_NEAR_TIES = 0.01
 """The share of points for which rounding may tip a choice."""
 
@@ -151,8 +151,11 @@ def check(network, examples):
     with torch.no_grad():
         outcomes, verdict = network(examples.planes, examples.points)
     apart = np.linalg.norm(np.cross(normals, outcomes[-1].normals, axis=1), axis=1)
-    unlike = np.abs(verdicts - verdict[:, : SCATTER + 1].numpy()).max(axis=1)
+    trained = verdict.numpy()
+    same_doubt = np.abs(verdicts[:, DOUBT] - trained[:, DOUBT]) < _SAME_DOUBT
+    kinds = slice(SURFACE, SCATTER + 1)
+    same_kind = verdicts[:, kinds].argmax(axis=1) == trained[:, kinds].argmax(axis=1)
     has_normal = (examples.kinds != NO_NORMAL) & np.isfinite(normals[:, 0])
-    differs = ~((apart < _SAME_NORMAL) & (unlike < _SAME_VERDICT))[has_normal]
+    differs = ~((apart < _SAME_NORMAL) & same_doubt & same_kind)[has_normal]
     if differs.mean() > _MOST_NEAR_TIES:
         raise AssertionError(f"The kernel and PyTorch differ on {differs.mean():.1%} of the points")

@@ -187,7 +187,7 @@ class _Frame(NamedTuple):
         return Seen(self.rays * depth.reshape(-1, 1), self.normals, self.kinds)
 
 
-def _render(rng, is_crowded, close_ups=0.3):
+def _render(rng, close_ups=0.3):
     """The middle of a depth image, in the camera's frame. A share are `close_ups`."""
     height, width = IMAGE_SHAPE
     focal = log_uniform(rng, 300, 1200)
@@ -205,8 +205,7 @@ def _render(rng, is_crowded, close_ups=0.3):
     else:
         world = worlds.indoors(rng, log_uniform(rng, 2, 8))
         start = np.array([0, 0, rng.uniform(0.4, 1.8)])
-        if is_crowded:
-            worlds.add_crowd(world, rng, turn.apply((0, 0, 1)), width / focal)
+        worlds.add_crowd(world, rng, turn.apply((0, 0, 1)), width / focal)
     depth, normals, kinds = world.cast(start, turn.apply(rays))
     depth = np.minimum(depth, 100).reshape(height, width)
     return _Frame(rays, depth, turn.inv().apply(normals), kinds)
@@ -244,9 +243,9 @@ def _errors_at_edges(rng, depth, is_unmatched):
     return nearness * _ripples(rng, depth.shape, rng.uniform(2, 6)) * rng.uniform(0.2, 1.5)
 
 
-def structured_light(rng, is_crowded=False):
+def structured_light(rng):
     """Disparity comes in steps, so a wall is a staircase. Its pattern also shifts pixels about."""
-    frame = _render(rng, is_crowded)
+    frame = _render(rng)
     shape = frame.depth.shape
     step = log_uniform(rng, 8e-4, 4e-3)
     shifts = [_ripples(rng, shape, 1.5) * rng.uniform(0, 0.7) for _ in shape]
@@ -259,15 +258,14 @@ def structured_light(rng, is_crowded=False):
     steps = _matched(rng, frame.depth).ravel()[sources] / step
     steps += _ripples(rng, shape, rng.uniform(0.7, 4)) * log_uniform(rng, 0.1, 0.8)
     steps += _ripples(rng, shape, rng.uniform(6, 20)) * log_uniform(rng, 0.03, 0.4)
-    if is_crowded:
-        steps += _errors_at_edges(rng, frame.depth, is_unmatched)
+    steps += _errors_at_edges(rng, frame.depth, is_unmatched)
     depth = np.where(is_unmatched, 0, 1 / (np.maximum(np.round(steps), 1) * step))
     return frame.seen(np.round(depth, 3) if rng.random() < 0.7 else depth)
 
 
-def stereo(rng, is_crowded=False):
+def stereo(rng):
     """Matching windows make smooth bumps."""
-    frame = _render(rng, is_crowded)
+    frame = _render(rng)
     shape = frame.depth.shape
     noise = log_uniform(rng, 1.5e-4, 2.5e-3)
     disparity = _matched(rng, frame.depth) + noise * _ripples(rng, shape, rng.uniform(0.7, 5))
@@ -276,9 +274,9 @@ def stereo(rng, is_crowded=False):
     return frame.seen(np.where(_unmatched(rng, frame), 0, depth))
 
 
-def time_of_flight(rng, is_crowded=False):
+def time_of_flight(rng):
     """Each pixel has its own noise. One that straddles an edge flies between the two depths."""
-    frame = _render(rng, is_crowded, close_ups=0.6)
+    frame = _render(rng, close_ups=0.6)
     depth = frame.depth
     if rng.random() < 0.5:
         near, far = minimum_filter(depth, 2), maximum_filter(depth, 2)
@@ -289,8 +287,8 @@ def time_of_flight(rng, is_crowded=False):
     return frame.seen(np.round(depth, 3) if rng.random() < 0.4 else depth)
 
 
-def rendered(rng, is_crowded=False):
-    frame = _render(rng, is_crowded, close_ups=0.6)
+def rendered(rng):
+    frame = _render(rng, close_ups=0.6)
     return frame.seen(np.round(frame.depth, 3) if rng.random() < 0.25 else frame.depth)
 
 
