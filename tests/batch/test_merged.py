@@ -106,6 +106,7 @@ def test_axes_of_a_survey_by_the_command(cli, cluster, tmp_path, rng):
         axes = json.loads(cli("axes", "a.laz", "b.pcd", "--merge", "--json", *where).stdout)
         assert_allclose(axes["eigenvalues"], oracle.pca(points)[0])
     assert "--box" in cli("axes", "a.laz", "--merge", "--box", "tight", status=1).stderr
+    assert "--trim" in cli("axes", "a.laz", "--merge", "--trim", "0.01", status=1).stderr
 
 
 @pytest.mark.parametrize("suffix", [".las", ".ply", ".pcd"])

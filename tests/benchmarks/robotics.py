@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jakteristics
 import numpy as np
+from scipy.spatial.transform import Rotation
 import pgeof
 import small_gicp
 from scipy.spatial import cKDTree
@@ -26,7 +27,7 @@ from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.points import usable_points
 from eigenframe.core.pool import thread_count
 from eigenframe.formats import read_cloud
-from support.shapes import box_surface, rotation
+from support.shapes import box_surface, rotation, two_sides
 
 DATA = os.environ.get("EIGENFRAME_TEST_DATA")
 SHARED_FEATURES = [
@@ -141,6 +142,14 @@ def boxes(clients):
         through(clients, "segments", np.vstack(parts), np.arange(100_000) // 200),
         peers,
     )
+    cars = [
+        two_sides(rng, 200, (4.5, 1.8, 1.5), 0.02) @ turn.T + rng.uniform(-50, 50, 3)
+        for turn in Rotation.from_euler("z", rng.uniform(0, 7, (600, 1))).as_matrix()
+    ]
+    peers = {"Open3D": lambda: [open3d_cloud(car).get_oriented_bounding_box() for car in cars]}
+    for box in ("lshape", "faces"):
+        ours = through(clients, "segments", np.vstack(cars), np.arange(120_000) // 200, box=box)
+        table.row(f"600 vehicles of 200, {box}", ours, peers)
     clouds = {
         "200 points": parts[0],
         "a noisy box": box_surface(rng, 5000, (4, 2, 1)) @ rotation(rng)

@@ -152,6 +152,8 @@ def test_batch_jobs_name_an_option_that_they_lack(tmp_path, cloud):
             batch.tiles(path, tmp_path / "out", **options)
     with pytest.raises(InvalidInput, match="tight"):
         batch.axes(path, box="tight")
+    with pytest.raises(InvalidInput, match="trim"):
+        batch.axes(path, trim=0.01)
 
 
 def test_only_an_option_whose_default_is_none_may_be_none():

@@ -155,7 +155,7 @@ def test_localizability_is_of_motions_in_the_plane(ef, rng, form):
     assert (round_room.weak_rotations.tolist(), len(round_room.weak_translations)) == ([[*UP]], 0)
 
 
-@pytest.mark.parametrize("box", ["pca", "upright", "lshape", "tight"])
+@pytest.mark.parametrize("box", ["pca", "upright", "lshape", "faces", "tight"])
 def test_poses_are_turns_about_z(ef, rng, box):
     angles = rng.uniform(0, 2 * np.pi, 12)
     ways = np.c_[np.cos(angles), np.sin(angles)]
@@ -168,8 +168,7 @@ def test_poses_are_turns_about_z(ef, rng, box):
         assert_allclose(result.rotation[:, :, 2], [UP] * 25, atol=1e-12)
         assert_allclose(result.rotation, first.rotation, atol=1e-9)
         assert not result.ambiguous[:12].any()
-    if box != "lshape":
-        assert degrees_between(first.rotation[:12, :, 0], lifted(ways)).max() < 1e-4
+    assert degrees_between(first.rotation[:12, :, 0], lifted(ways)).max() < 1e-3
     for mirror in ((1, 1), (1, -1)):
         scan = lifted(room(rng)[0][:1000] * mirror)
         assert_allclose(ef.axes(scan, box=box).rotation[:, 2], UP, atol=1e-12)

@@ -27,6 +27,14 @@ def box_surface(rng, count, size):
     return points * size
 
 
+def two_sides(rng, count, size, noise):
+    """The sides x = 0 and y = 0 of a box, which is what a sensor sees from beside that edge."""
+    points = rng.random((count, 3)) * size
+    is_on_end = rng.random(count) < size[1] / (size[0] + size[1])
+    points[np.arange(count), np.where(is_on_end, 0, 1)] = 0
+    return points + rng.normal(0, noise, (count, 3))
+
+
 def skewed(rng, count):
     return rng.exponential(size=(count, 3)) * (5, 2, 0.5)
 

@@ -31,7 +31,7 @@ _WIDEST_SCATTER = 4096
 def axes(
     source: Any, *, scheduler: str | None = None, progress: Progress = silently, **given: Any
 ) -> Axes:
-    """`Client.axes` of a cloud in many parts, with the box "pca".
+    """`Client.axes` of a cloud in many parts, with the box "pca" and no `trim`.
 
     Args:
         source: Files that are one cloud, a folder of them, or an (N, 3) Dask array.
@@ -46,6 +46,8 @@ def axes(
     options, reading = with_reading(AxesOptions, given)
     if options.box != "pca":
         raise InvalidInput(f"box={options.box!r} cannot be used when files are merged")
+    if options.trim:
+        raise InvalidInput("trim cannot be used when files are merged")
     if is_dask_array(source):
         folding = _over_array(source, partial(Cloud, keep_zeros=reading.keep_zeros), scheduler)
     else:

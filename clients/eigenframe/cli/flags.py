@@ -71,7 +71,7 @@ def _described(option: Option) -> dict[str, Any]:
             keywords = {"type": type(choices[0]), "metavar": "|".join(map(str, choices))}
         case kinds.Count():
             keywords = {"type": int}
-        case kinds.Positive():
+        case kinds.Positive() | kinds.Share():
             keywords = {"type": float}
         case kinds.Position() | kinds.Direction():
             keywords = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}

@@ -46,7 +46,7 @@ def describe_axes(axes: Axes) -> str:
         "box extents": _numbers(axes.extents, f".{places}f"),
         "plane": _numbers(axes.plane, ".8g") + "  (a b c d)" if axes.rank > 1 else "none",
         "rank": f"{axes.rank}"
-        + (", ambiguous: two eigenvalues are tied" if axes.ambiguous else ""),
+        + (", ambiguous: the points do not fix the box's axes" if axes.ambiguous else ""),
     }
     return "\n".join(f"  {name:<12} {text}" for name, text in rows.items())
 

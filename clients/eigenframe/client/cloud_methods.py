@@ -26,6 +26,7 @@ class CloudMethods(Session):
         box: str = "pca",
         reference: Any = None,
         up: Any = None,
+        trim: float = 0.0,
         ddof: int = 1,
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
@@ -36,10 +37,11 @@ class CloudMethods(Session):
         Args:
             cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
-            box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
+            box: "pca", "upright" or "lshape" (both stand on `up`), "faces" or "tight".
             reference: A (3, 3) rotation or an earlier result. The pose is the equivalent one
                 nearest to it.
             up: (3,) the vertical, of any length. By default +z.
+            trim: The share of points that the box leaves out at each end of each axis, under 0.5.
             ddof: Variances are divided by the count less this, 0 or 1.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
@@ -52,11 +54,12 @@ class CloudMethods(Session):
             box=box,
             reference=reference,
             up=up,
+            trim=trim,
             ddof=ddof,
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,
         )
-        if box == "pca" and self._computes_here(cloud):
+        if box == "pca" and not options.trim and self._computes_here(cloud):
             from eigenframe import batch
 
             with self._time_limit(timeout):
@@ -71,6 +74,7 @@ class CloudMethods(Session):
         box: str = "pca",
         reference: Any = None,
         up: Any = None,
+        trim: float = 0.0,
         ddof: int = 1,
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
@@ -83,10 +87,11 @@ class CloudMethods(Session):
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             labels: (N,) integers, or the name of a field of the cloud. A negative label, or NaN,
                 is no segment.
-            box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
+            box: "pca", "upright" or "lshape" (both stand on `up`), "faces" or "tight".
             reference: An earlier result, a mapping from labels to (3, 3) rotations, or (S, 3, 3)
                 for the segments in order. Each pose is the equivalent one nearest to its own.
             up: (3,) the vertical, of any length. By default +z.
+            trim: The share of points that the box leaves out at each end of each axis, under 0.5.
             ddof: Variances are divided by the count less this, 0 or 1.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
@@ -100,6 +105,7 @@ class CloudMethods(Session):
             box=box,
             reference=reference,
             up=up,
+            trim=trim,
             ddof=ddof,
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,

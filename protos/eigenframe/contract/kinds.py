@@ -63,6 +63,19 @@ class Positive:
 
 
 @dataclass(frozen=True)
+class Share:
+    below: float
+
+    def coerce(self, name: str, value: Any) -> float:
+        if not (isinstance(value, Real) and 0 <= float(value) < self.below):
+            raise InvalidInput(
+                f"{name} must be a share of at least 0 and below {self.below:g}, "
+                f"such as 0.01 for 1%, got {value!r}"
+            )
+        return float(value)
+
+
+@dataclass(frozen=True)
 class Names:
     """Some of the `choices`, each once. A name among the `groups` stands for several."""
 

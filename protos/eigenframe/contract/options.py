@@ -16,6 +16,7 @@ from eigenframe.contract.kinds import (
     Kind,
     Points,
     Position,
+    Share,
     Switch,
     Viewpoints,
     check_choice,
@@ -121,7 +122,7 @@ def _declared(options: Any) -> dict[str, Option]:
 
 
 ORIENT_RULES = ("auto", "viewpoint", "up", "consistent", "none")
-BOXES = ("pca", "upright", "lshape", "tight")
+BOXES = ("pca", "upright", "lshape", "faces", "tight")
 STANDING_BOXES = ("upright", "lshape")
 GUESSED_SIGNS = (
     "The signs of the normals are a guess. To state them, give the sensor's position "
@@ -174,6 +175,11 @@ class BoxOptions(Options):
 
     box: str = option("pca", Choice(BOXES), "the kind of box")
     up: Array | None = option(None, Direction(), "the vertical of an upright or lshape box, or +z")
+    trim: float = option(
+        0.0,
+        Share(below=0.5),
+        "the share of the points that the box leaves out at each end of each axis",
+    )
     ddof: int = option(1, Choice((0, 1)), "variances are divided by the count less this")
 
     def __post_init__(self) -> None:

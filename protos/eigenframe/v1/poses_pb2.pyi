@@ -5,6 +5,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
+BOX_FACES: Box
 BOX_LSHAPE: Box
 BOX_PCA: Box
 BOX_TIGHT: Box
@@ -13,20 +14,22 @@ BOX_UPRIGHT: Box
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class AxesRequest(_message.Message):
-    __slots__ = ["box", "cloud", "ddof", "keep_zeros", "reference", "up"]
+    __slots__ = ["box", "cloud", "ddof", "keep_zeros", "reference", "trim", "up"]
     BOX_FIELD_NUMBER: _ClassVar[int]
     CLOUD_FIELD_NUMBER: _ClassVar[int]
     DDOF_FIELD_NUMBER: _ClassVar[int]
     KEEP_ZEROS_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    TRIM_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
     box: Box
     cloud: _cloud_pb2.PointCloud
     ddof: int
     keep_zeros: bool
     reference: _types_pb2.Matrix3
+    trim: float
     up: _types_pb2.Vector3
-    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., box: _Optional[_Union[Box, str]] = ..., reference: _Optional[_Union[_types_pb2.Matrix3, _Mapping]] = ..., ddof: _Optional[int] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., keep_zeros: bool = ...) -> None: ...
+    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., box: _Optional[_Union[Box, str]] = ..., reference: _Optional[_Union[_types_pb2.Matrix3, _Mapping]] = ..., ddof: _Optional[int] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., keep_zeros: bool = ..., trim: _Optional[float] = ...) -> None: ...
 
 class AxesResponse(_message.Message):
     __slots__ = ["ambiguous", "center", "centroid", "compute_seconds", "count", "covariance", "eigenvalues", "extents", "header", "missing", "plane", "quaternion", "rank", "rotation"]
@@ -61,7 +64,7 @@ class AxesResponse(_message.Message):
     def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[int] = ..., missing: _Optional[int] = ..., centroid: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., covariance: _Optional[_Union[_types_pb2.Matrix3, _Mapping]] = ..., eigenvalues: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., rotation: _Optional[_Union[_types_pb2.Matrix3, _Mapping]] = ..., quaternion: _Optional[_Union[_types_pb2.Quaternion, _Mapping]] = ..., center: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., extents: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., plane: _Optional[_Union[_types_pb2.Plane, _Mapping]] = ..., rank: _Optional[int] = ..., ambiguous: bool = ...) -> None: ...
 
 class SegmentsRequest(_message.Message):
-    __slots__ = ["box", "cloud", "ddof", "keep_zeros", "label_field", "labels", "reference", "reference_labels", "up"]
+    __slots__ = ["box", "cloud", "ddof", "keep_zeros", "label_field", "labels", "reference", "reference_labels", "trim", "up"]
     BOX_FIELD_NUMBER: _ClassVar[int]
     CLOUD_FIELD_NUMBER: _ClassVar[int]
     DDOF_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +73,7 @@ class SegmentsRequest(_message.Message):
     LABEL_FIELD_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_LABELS_FIELD_NUMBER: _ClassVar[int]
+    TRIM_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
     box: Box
     cloud: _cloud_pb2.PointCloud
@@ -79,8 +83,9 @@ class SegmentsRequest(_message.Message):
     labels: _types_pb2.Array
     reference: _types_pb2.Array
     reference_labels: _types_pb2.Array
+    trim: float
     up: _types_pb2.Vector3
-    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., labels: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., label_field: _Optional[str] = ..., box: _Optional[_Union[Box, str]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., reference: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., reference_labels: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., ddof: _Optional[int] = ..., keep_zeros: bool = ...) -> None: ...
+    def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., labels: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., label_field: _Optional[str] = ..., box: _Optional[_Union[Box, str]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., reference: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., reference_labels: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., ddof: _Optional[int] = ..., keep_zeros: bool = ..., trim: _Optional[float] = ...) -> None: ...
 
 class SegmentsResponse(_message.Message):
     __slots__ = ["ambiguous", "center", "centroid", "compute_seconds", "count", "covariance", "eigenvalues", "extents", "header", "labels", "missing", "plane", "quaternion", "rank", "rotation"]

@@ -44,4 +44,4 @@ def cost(cloud: Cloud, options: AxesOptions) -> Bill:
 
 def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, AxesOptions]]:
     calls = [(sample, AxesOptions(box=box, reference=np.eye(3))) for box in BOXES]
-    return [*calls, (Cloud(sample.points[:, :2]), AxesOptions())]
+    return [*calls, (sample, AxesOptions(trim=0.1)), (Cloud(sample.points[:, :2]), AxesOptions())]

@@ -32,7 +32,10 @@ def _merged(arguments: Namespace) -> int:
         return shared.report("--scheduler is for --merge, which takes all the files as one cloud")
     others = shared.picked(arguments, "server", "topic", "stable")
     shared.refuse_with_merging(
-        box=arguments.box != "pca", frame=arguments.frame is not None, **others
+        box=arguments.box != "pca",
+        trim=arguments.trim != 0,
+        frame=arguments.frame is not None,
+        **others,
     )
     options = flags.for_reading(arguments) | flags.given(arguments, "axes")
     axes = batch.axes(

@@ -23,7 +23,7 @@ class Axes(CloudResult):
         extents: (3,) its full side lengths, along its axes.
         plane: (4,) the best-fit plane ax + by + cz + d = 0, with a unit normal. NaN below rank 2.
         rank: Non-zero eigenvalues: 3 for a solid, 2 for a plane, 1 for a line, 0 for one spot.
-        ambiguous: Two eigenvalues are tied, so the data does not fix their axes.
+        ambiguous: The data does not fix the box's axes, as for a round object.
 
     It also has `missing`, `frame_id`, `stamp`, `sequence` and `compute_seconds`.
     """

@@ -32,7 +32,7 @@ class Segments(CloudResult):
         extents: (S, 3) its full side lengths.
         plane: (S, 4) the best-fit plane ax + by + cz + d = 0. NaN below rank 2.
         rank: (S,) non-zero eigenvalues.
-        ambiguous: (S,) whether two eigenvalues are tied.
+        ambiguous: (S,) whether the data fails to fix the box's axes, as for a round object.
 
     It also has `missing`, `frame_id`, `stamp`, `sequence` and `compute_seconds`.
     """

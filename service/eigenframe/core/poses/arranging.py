@@ -12,6 +12,7 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.poses.frames import (
     Ties,
+    copy_frame,
     free_axis_count,
     has_reference,
     snap_to,
@@ -41,8 +42,7 @@ def keep_smaller(
         if ratio < 1:
             for slot in range(MEASURES):
                 measured[run, slot] = other_measured[run, slot]
-            for axis in range(3):
-                set_row(frames[run], axis, row(other_frames[run], axis))
+            copy_frame(other_frames[run], frames[run])
 
 
 @kernel
@@ -98,8 +98,7 @@ def _turn_boxes(
             ties = Ties(ties.first_two, False)
             _level(reference, frames[run])
         turn_to_reference(turned[run], ties, reference)
-        for axis in range(3):
-            set_row(snapped[run], axis, row(turned[run], axis))
+        copy_frame(turned[run], snapped[run])
         snap_to(snapped[run], frames[run])
 
 

@@ -1,18 +1,20 @@
 """The pose, box and plane of each run of points. One cloud is a batch of one."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.contract.options import BoxOptions
+from eigenframe.contract.options import STANDING_BOXES, BoxOptions
 from eigenframe.core.blas import serial_blas
 from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.poses.arranging import keep_smaller, longest_first, toward_references
-from eigenframe.core.poses.boxes import level_frame, tight_frames, upright_frames
+from eigenframe.core.poses.boxes import BoxRuns, fit_boxes
 from eigenframe.core.poses.measure import Frames, measure
 from eigenframe.core.poses.result import Poses, keep_in_plane, write_boxes, write_statistics
+from eigenframe.core.poses.trimming import trim_reaches
 from eigenframe.core.runs import batches
 from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.decompose import decompose_packed, unresolved_rows
@@ -22,9 +24,10 @@ from eigenframe.core.solver.resolution import REFINED_RESOLUTION, storage_error
 from eigenframe.core.solver.settle import Eigenpairs, settle
 from eigenframe.core.stopping import stoppable
 
-_BOX_BATCH_POINTS = 4096
+_BOX_BATCH_POINTS = 16_384
 _THIN_BATCH_RUNS = 1024
-_UPRIGHT_BOXES = ("upright", "lshape")
+_IN_A_PLANE = {"tight": "upright", "faces": "lshape"}
+"""In a planar scan the least box is the least rectangle, and faces are straight sides."""
 
 
 class Runs(Protocol):
@@ -33,11 +36,11 @@ class Runs(Protocol):
     def rows(self, run: int, mean: Array) -> Summable:
         """One run's points less its `mean`, as a matrix (n, 3)."""
 
-    def measure(self, frames: Frames) -> Array:
-        """(runs, MEASURES) along the frames' axes."""
+    def measure(self, frames: Frames, trim: float = 0.0) -> Array:
+        """(runs, MEASURES) along the frames' axes. Each reach leaves out the share `trim`."""
 
-    def fit_boxes(self, frames: Frames, options: BoxOptions) -> None:
-        """Replace the frames' principal axes by those of the box that `options` ask for."""
+    def fit_boxes(self, frames: Frames, options: BoxOptions, ambiguous: Array) -> None:
+        """Replace the frames' principal axes, and `ambiguous`, by those of the box asked for."""
 
 
 class RunsInMemory(NamedTuple):
@@ -49,21 +52,25 @@ class RunsInMemory(NamedTuple):
     def rows(self, run: int, mean: Array) -> Centred:
         return Centred(self.coordinates[:, self.bounds[run] : self.bounds[run + 1]].T, mean)
 
-    def measure(self, frames: Frames) -> Array:
-        return measure(self.coordinates, self.bounds, frames)
+    def measure(self, frames: Frames, trim: float = 0.0) -> Array:
+        def shorten(runs: slice) -> None:
+            stoppable(trim_reaches, *self._part(frames, runs), measured[runs], trim)
 
-    def fit_boxes(self, frames: Frames, options: BoxOptions) -> None:
+        measured = measure(self.coordinates, self.bounds, frames)
+        if trim:
+            parallel_map(shorten, batches(self.bounds, _BOX_BATCH_POINTS))
+        return measured
+
+    def fit_boxes(self, frames: Frames, options: BoxOptions, ambiguous: Array) -> None:
         def fit(runs: slice) -> None:
-            bounds = self.bounds[runs.start : runs.stop + 1]
-            some = Frames(frames.centroids[runs], frames.variances[runs], frames.axes[runs])
-            if options.box == "tight":
-                stoppable(tight_frames, self.coordinates, bounds, some)
-            else:
-                level = level_frame(options.up)
-                is_lshape = options.box == "lshape"
-                stoppable(upright_frames, self.coordinates, bounds, some, level, is_lshape)
+            fit_boxes(BoxRuns(*self._part(frames, runs), ambiguous[runs]), options)
 
         parallel_map(fit, batches(self.bounds, _BOX_BATCH_POINTS))
+
+    def _part(self, frames: Frames, runs: slice) -> tuple[Array, Array, Frames]:
+        """The coordinates, and the bounds and frames of some `runs`."""
+        some = Frames(frames.centroids[runs], frames.variances[runs], frames.axes[runs])
+        return self.coordinates, self.bounds[runs.start : runs.stop + 1], some
 
 
 class Batch(NamedTuple):
@@ -84,23 +91,24 @@ def find_poses(batch: Batch, options: BoxOptions, references: Array | None, pose
     `references` (runs, 3, 3) has each run's reference axes as rows, or NaN if it has none.
     """
     runs, packed, _, planar = batch
-    if planar and options.box == "tight":  # In the plane, the least box is the least rectangle.
-        options = replace(options, box="upright")
+    if planar and options.box in _IN_A_PLANE:
+        options = replace(options, box=_IN_A_PLANE[options.box])
     has_references = references is not None
     if references is None:
         references = np.full((len(packed), 3, 3), np.nan)
     is_pca = options.box == "pca"
-    is_upright = planar or options.box in _UPRIGHT_BOXES
+    is_upright = planar or options.box in STANDING_BOXES
 
     principal = _principal_axes(batch)
     write_statistics(packed, principal, references, is_pca, options.ddof, poses)
     if planar:
         keep_in_plane(packed, principal, references, poses)
     frames = Frames(poses.centroid, poses.eigenvalues, principal.vectors)
-    measured = runs.measure(frames) if is_pca else _fit_boxes(runs, frames, options, poses.rank)
+    measure_box = partial(runs.measure, trim=options.trim)
+    measured = measure_box(frames) if is_pca else _fit_boxes(runs, frames, options, poses)
     if has_references and not is_pca:
-        frames = toward_references(frames, measured, references, is_upright, runs.measure)
-        measured = runs.measure(frames)
+        frames = toward_references(frames, measured, references, is_upright, measure_box)
+        measured = measure_box(frames)
     write_boxes(packed, measured, frames.axes, references, is_upright, poses)
 
 
@@ -129,14 +137,14 @@ def _read_again(batch: Batch, thin_runs: list[int], rough_axes: Array) -> Eigenp
     return settle(refined, sizes, error, REFINED_RESOLUTION)
 
 
-def _fit_boxes(runs: Runs, frames: Frames, options: BoxOptions, ranks: Array) -> Array:
+def _fit_boxes(runs: Runs, frames: Frames, options: BoxOptions, poses: Poses) -> Array:
     """Turn the principal `frames` into the boxes' own, longest side first, and measure them."""
     principal_axes = frames.axes.copy()
-    runs.fit_boxes(frames, options)
-    measured = runs.measure(frames)
+    runs.fit_boxes(frames, options, poses.ambiguous)
+    measured = runs.measure(frames, options.trim)
     if options.box == "tight":
         # The search sees a simplified hull, so on a round object it can just lose.
-        principal_measured = runs.measure(frames.with_axes(principal_axes))
-        keep_smaller(frames.axes, measured, principal_axes, principal_measured, ranks)
-    longest_first(frames.axes, measured, options.box in _UPRIGHT_BOXES)
+        principal_measured = runs.measure(frames.with_axes(principal_axes), options.trim)
+        keep_smaller(frames.axes, measured, principal_axes, principal_measured, poses.rank)
+    longest_first(frames.axes, measured, options.box in STANDING_BOXES)
     return measured

@@ -60,6 +60,12 @@ def free_axis_count(is_upright: bool) -> int:
     return 2 if is_upright else 3
 
 
+@inline
+def copy_frame(axes: Array, target: Array) -> None:
+    for axis in range(3):
+        set_row(target, axis, row(axes, axis))
+
+
 @routine
 def settle_equal_axes(axes: Array, variances: Array) -> None:
     """Axes of equal variance would follow the rounding. Put them on the coordinate axes."""

@@ -1,77 +1,81 @@
-"""The rectangle whose sides points in a plane lie closest to, which suits a vehicle's two sides.
+"""The turn about one axis at which the points' profiles along the other two are sharpest.
 
-This is the search by the closeness criterion of Zhang, Xu, Dong and Dolan.
-Here sixteen turns are scored at once, and the best is then refined.
-
-A turn is the tangent of half an angle, so 0 to 1 sweeps a right angle with no trigonometry.
+That lays a box along the straight sides of a footprint, such as the two that are seen of a vehicle.
+A turn's contrast is its sharpness over that of its best rival.
 """
+
+from typing import Any
 
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import inline, routine
-from eigenframe.core.simd.across import bits, lane_numbers, largest, lowest_bit
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, fma, maximum, minimum, splat, sqrt
+from eigenframe.core.jit import inline, kernel, routine
+from eigenframe.core.poses.profiles import Profiles, take_profiles
+from eigenframe.core.poses.rectangles import LAST_AXIS, RIVAL_ANGLE, turn_about
+from eigenframe.core.poses.sample import RUN_NANOSECONDS, SEARCH_POINTS, Samples
+from eigenframe.core.simd.lanes import LANES, splat
+from eigenframe.core.simd.memory import load, store
+from eigenframe.core.simd.vectors import blend, converted, row
+from eigenframe.core.stopping import must_stop
 
-_COARSE_SWEEPS = 4
-"""Of sixteen turns each, which cover the right angle between them."""
-_FINE_SWEEPS = 2
-_ZOOM = LANES // 2
-"""A fine sweep reaches one former spacing to each side of the best turn, in this many steps."""
-_MOST_POINTS = 2048
-"""A larger footprint is scored by an even sample."""
-_SOFTNESS = 0.004
-"""Points nearer to a side than this share of the footprint's size all count as on it."""
+TURNS = 2 * LANES
+"""How many are tried in a right angle. They lie about as far apart as a side's peak is wide."""
+FIRST_TURN: Any = np.int64(0)
+"""Which is no turn at all. It is typed, as LAST_AXIS is."""
+_STEP = np.pi / 2 / TURNS
+_COSINES = np.cos(_STEP * np.arange(2 * TURNS))
+_SINES = np.sin(_STEP * np.arange(2 * TURNS))
+_RIVAL_STEPS = round(RIVAL_ANGLE / _STEP)
+
+
+@kernel
+def turn_to_sides(
+    samples: Samples,
+    frames: Array,
+    contrasts: Array,
+    profiles: Profiles,
+    sharpness: Array,
+    meter: Array,
+) -> None:
+    """Turn `frames` (runs, 3, 3) about their last axes, and write those `contrasts` (runs, 3)."""
+    for run in range(len(frames)):
+        points = samples.points[samples.bounds[run] : samples.bounds[run + 1]]
+        if len(points) and not must_stop(meter, RUN_NANOSECONDS):
+            sweep(points[:SEARCH_POINTS], frames[run], LAST_AXIS, profiles, sharpness)
+            contrasts[run, 2] = turn_to_sharpest(sharpness, frames[run])
 
 
 @routine
-def closest_rectangle(points: Array) -> tuple[float, float]:
-    """The cosine and sine of its first side, for `points` (n, 2) that are about 1 wide."""
-    best_turn = 0.0
-    best_score = -np.inf
-    spacing = 1 / (_COARSE_SWEEPS * LANES)
-    for sweep in range(_COARSE_SWEEPS + _FINE_SWEEPS):
-        if sweep < _COARSE_SWEEPS:
-            first_turn = sweep * LANES * spacing
-        else:
-            spacing /= _ZOOM
-            first_turn = best_turn - _ZOOM * spacing
-        turns = convert(lane_numbers(), np.float64) * spacing + first_turn
-        scores = _closeness(points, _direction(turns))
-        score = largest(scores)
-        if score > best_score:
-            best_turn = first_turn + spacing * lowest_bit(bits(scores == score))
-            best_score = score
-    return _direction(best_turn)
+def sweep(points: Array, axes: Array, fixed: int, profiles: Profiles, sharpness: Array) -> None:
+    """Fill `sharpness` (TURNS,), for each turn of `axes` (3, 3) about the `fixed` one."""
+    x, y = row(axes, (fixed + 1) % 3), row(axes, (fixed + 2) % 3)
+    for first in range(0, TURNS, LANES):
+        both_sides = splat(np.float32(0))
+        for turn in range(first, 2 * TURNS, TURNS):
+            directions = blend(x, load(_COSINES, turn), y, load(_SINES, turn))
+            both_sides += take_profiles(points, converted(directions, np.float32), profiles)
+        store(sharpness, first, both_sides)
+
+
+@routine
+def turn_to_sharpest(sharpness: Array, axes: Array) -> float:
+    """After a `sweep` about the last of `axes`, take its best turn. Returns the contrast."""
+    best = FIRST_TURN
+    for turn in range(TURNS):
+        if sharpness[turn] > sharpness[best]:
+            best = turn
+    # The top of the parabola through the best turn and its neighbours.
+    before, after = sharpness[best - 1], sharpness[(best + 1) % TURNS]
+    curvature = 2 * sharpness[best] - before - after
+    angle = _STEP * (best + ((after - before) / (2 * curvature) if curvature > 0 else 0.0))
+    turn_about(axes, LAST_AXIS, (np.cos(angle), np.sin(angle)))
+    return contrast_of(sharpness, best)
 
 
 @inline
-def _direction(turn: Lanes) -> tuple[Lanes, Lanes]:
-    """The cosine and sine of a turn."""
-    return (1.0 - turn * turn) / (1.0 + turn * turn), 2.0 * turn / (1.0 + turn * turn)
-
-
-@inline
-def _closeness(points: Array, direction: tuple[Lanes, Lanes]) -> Lanes:
-    """For each lane's rectangle, the sum of each point's inverse distance to the nearest side."""
-    cosine, sine = direction
-    step = len(points) // _MOST_POINTS + 1
-    left, right = _span(points, step, cosine, sine)
-    bottom, top = _span(points, step, 0.0 - sine, cosine)
-    scores = splat(0.0)
-    for index in range(0, len(points), step):
-        x, y = points[index, 0], points[index, 1]
-        u, v = cosine * x + sine * y, cosine * y - sine * x
-        gap = minimum(minimum(u - left, right - u), minimum(v - bottom, top - v))
-        scores += 1.0 / sqrt(fma(gap, gap, _SOFTNESS**2))
-    return scores
-
-
-@inline
-def _span(points: Array, step: int, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
-    """The lowest and highest of one in `step` points, along each lane's direction (x, y)."""
-    low, high = splat(np.inf), splat(-np.inf)
-    for index in range(0, len(points), step):
-        along = x * points[index, 0] + y * points[index, 1]
-        low, high = minimum(along, low), maximum(along, high)
-    return low, high
+def contrast_of(sharpness: Array, turn: int) -> float:
+    """Of one `turn` in a sweep."""
+    rival = 1.0  # Under the sharpness of a single point, so that no points have no contrast.
+    for steps in range(_RIVAL_STEPS, TURNS - _RIVAL_STEPS + 1):
+        rival = max(rival, sharpness[(turn + steps) % TURNS])
+    return float(sharpness[turn] / rival)

@@ -78,7 +78,9 @@ class _Parts(NamedTuple):
         keep = self.keep_zeros  # The work is sent to the parts, and must not take `self` along.
         return Spread(self.fold, lambda part: _run_of(part, keep).rows(0, mean), (self.used, 3))
 
-    def measure(self, frames: Frames) -> Array:
+    def measure(self, frames: Frames, trim: float = 0.0) -> Array:
+        if trim:
+            raise InvalidInput("a merged cloud cannot be trimmed")
         keep = self.keep_zeros
         measured: Array = self.fold(
             lambda part: _run_of(part, keep).measure(frames),
@@ -86,5 +88,5 @@ class _Parts(NamedTuple):
         )
         return measured
 
-    def fit_boxes(self, frames: Frames, options: BoxOptions) -> None:
+    def fit_boxes(self, frames: Frames, options: BoxOptions, ambiguous: Array) -> None:
         raise InvalidInput(f"a merged cloud has only the pca box, not {options.box!r}")

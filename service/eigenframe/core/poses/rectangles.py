@@ -4,25 +4,45 @@ It has a side along an edge of the hull (Freeman and Shapira). As that side move
 edge, the corners that touch the other three only move forward, so one lap tries every edge.
 """
 
+from typing import Any
+
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import allocating_kernel, inline
+from eigenframe.core.jit import allocating_kernel, inline, routine
 from eigenframe.core.poses.outline import EDGE_SIZE, outline
+from eigenframe.core.simd.across import smallest
+from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum, splat
+from eigenframe.core.simd.memory import load
 from eigenframe.core.simd.vectors import blend, row, set_row
 
 _SAME_AREA = 1e-9
 """Of rectangles within this share of each other the first wins, so rounding does not choose."""
 _SAME_REACH = 1e-12
 """A caliper walks on past a dip as small as this, which is rounding along a straight side."""
+LAST_AXIS: Any = np.int64(2)
+"""Typed, since Numba would compile a callee again for a literal."""
+RIVAL_ANGLE = np.radians(20)
+"""A box that is turned at least this far from another, and from its quarter turns, is a rival."""
+_RIVAL_TURNS = np.linspace(RIVAL_ANGLE, np.pi / 2 - RIVAL_ANGLE, LANES)
+_RIVAL_COSINES = np.cos(_RIVAL_TURNS)
+_RIVAL_SINES = np.sin(_RIVAL_TURNS)
+_RIVAL_GROWTH = 0.02
+"""A rival that is larger by less than this share, beyond what chance explains, is as good."""
+_MOST_CHANCE_GROWTH = 0.15
 
 
 @allocating_kernel
-def least_rectangle(points: Array, meter: Array) -> tuple[float, float]:
-    """The cosine and sine of its first side. `points` (n, 2), about 1 wide, are reordered."""
+def corners_of(points: Array, meter: Array) -> Array:
+    """(corners, 2) anticlockwise. `points` (n, 2), about 1 wide, are reordered."""
     room = np.empty((len(points) + 1, 2))
-    count = outline(points, room, np.empty((len(points) + 2, EDGE_SIZE)), meter)
-    corners = room[:count]
+    return room[: outline(points, room, np.empty((len(points) + 2, EDGE_SIZE)), meter)]
+
+
+@routine
+def least_rectangle(corners: Array) -> tuple[float, float]:
+    """The cosine and sine of its first side, around a hull's `corners` (n, 2)."""
+    count = len(corners)
     best_direction = 1.0, 0.0
     least_area = np.inf
     front = top = back = 0
@@ -45,6 +65,49 @@ def least_rectangle(points: Array, meter: Array) -> tuple[float, float]:
             best_direction = x, y
             least_area = area
     return best_direction
+
+
+@routine
+def has_rival(points: Array, direction: tuple[float, float], count: int) -> bool:
+    """Whether a clearly turned rectangle is about as small as the one along `direction`.
+
+    `points` (n, 2) include the corners of the hull of an object of `count` points.
+    """
+    cosine, sine = direction
+    cosines, sines = load(_RIVAL_COSINES, 0), load(_RIVAL_SINES, 0)
+    rivals = _areas(points, cosines * cosine - sines * sine, sines * cosine + cosines * sine)
+    by_chance = min(1 / np.sqrt(count), _MOST_CHANCE_GROWTH)
+    allowed = _area(points, direction) * (1 + _RIVAL_GROWTH + by_chance)
+    return bool(smallest(rivals) <= allowed)
+
+
+@routine
+def filled_share(corners: Array, direction: tuple[float, float]) -> float:
+    """How much of the rectangle along `direction` the hull with these `corners` (n, 2) covers."""
+    twice_area = 0.0
+    for at in range(len(corners)):
+        twice_area += corners[at - 1, 0] * corners[at, 1] - corners[at, 0] * corners[at - 1, 1]
+    return twice_area / 2 / max(_area(corners, direction), _SAME_REACH)
+
+
+@inline
+def _area(points: Array, direction: tuple[float, float]) -> float:
+    area: float = smallest(_areas(points, splat(direction[0]), splat(direction[1])))
+    return area
+
+
+@routine
+def _areas(points: Array, cosine: Lanes, sine: Lanes) -> Lanes:
+    """Of the rectangle around `points` (n, 2) that has a side along each lane's direction."""
+    left = bottom = splat(np.inf)
+    right = top = splat(-np.inf)
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        along = cosine * x + sine * y
+        across = cosine * y - sine * x
+        left, right = minimum(along, left), maximum(along, right)
+        bottom, top = minimum(across, bottom), maximum(across, top)
+    return (right - left) * (top - bottom)
 
 
 @inline
