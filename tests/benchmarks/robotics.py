@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jakteristics
 import numpy as np
-from scipy.spatial.transform import Rotation
 import pgeof
 import small_gicp
 from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
 
 from benchmarks.inputs import scans
 from benchmarks.peers import (

@@ -164,7 +164,7 @@ def cloud_cases():
         yield f"segments {box} of 2,000", sphere, labelled(2000, box=box), few
         yield f"segments {box} of 2,000", surface, labelled(2000, box=box), any_size
     yield "axes trimmed", volume, AxesOptions(box="upright", trim=0.2, reference=TILT), any_size
-    yield "segments of 8, trimmed", volume, labelled(8, trim=0.2), 2_000_000
+    yield "segments of 8, trimmed", volume, labelled(8, trim=0.2), 200_000
     yield "segments of 4", line, labelled(4), 200_000
     yield "segments of 1, sparse labels", volume, labelled(1, 2**40), 2_000_000
     yield "segments of 2,000, sparse labels", volume, labelled(2000, 2**40), any_size

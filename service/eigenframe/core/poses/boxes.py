@@ -151,7 +151,7 @@ def tight_frames(
 
 @allocating_kernel
 def _turn_to_least_area(flat: Array, axes: Array, meter: Array) -> bool:
-    """Turn the first two `axes`, along which `flat` (n, 2) lies. Returns whether that is ambiguous."""
+    """Turn the first two `axes`, which `flat` (n, 2) is along. Returns whether it has a rival."""
     corners = corners_of(flat, meter)
     direction = least_rectangle(corners)
     turn_about(axes, LAST_AXIS, direction)

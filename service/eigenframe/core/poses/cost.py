@@ -14,9 +14,9 @@ _POINT_OF_BOX = {
     "faces": Rate(2),
     "tight": Rate(150, 24),
 }
-_SEARCH_OF_BOX = {"lshape": Rate(15_000), "faces": Rate(50_000)}
+_SEARCH_OF_BOX = {"lshape": Rate(10_000), "faces": Rate(30_000)}
 """For each segment of two points or more, beside what each point of its sample adds."""
-_SAMPLED_POINT_OF_BOX = {"lshape": Rate(150), "faces": Rate(400)}
+_SAMPLED_POINT_OF_BOX = {"lshape": Rate(120, 12), "faces": Rate(400, 12)}
 _TRIMMED_POINT = Rate(80, 8)
 """With a reference, a box is measured three times."""
 _HULL_CORNER = Rate(3000)

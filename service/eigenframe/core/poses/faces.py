@@ -15,7 +15,13 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.poses.frames import copy_frame
 from eigenframe.core.poses.lshape import FIRST_TURN, contrast_of, sweep, turn_to_sharpest
-from eigenframe.core.poses.profiles import Profiles, axes_in_lanes, point_in_lanes, take_profiles
+from eigenframe.core.poses.profiles import (
+    THREE_LANES,
+    Profiles,
+    axes_in_lanes,
+    point_in_lanes,
+    take_profiles,
+)
 from eigenframe.core.poses.rectangles import LAST_AXIS
 from eigenframe.core.poses.sample import RUN_NANOSECONDS, SEARCH_POINTS, Samples
 from eigenframe.core.poses.silhouettes import CLEAR_CONTRAST
@@ -46,7 +52,9 @@ _TRIPLES = np.random.RandomState(0).random_sample((_ROUNDS, 3, LANES))
 _REFITS = 2
 _WIDE_REACH = 3 * FIRST_REACH
 _FACE_SHARE = 0.5
-"""A face has this much of a wide slab's weight in the usual one. A cut through a solid has a third."""
+"""A face's slab has this much of a wide one's weight. A cut through a solid has a third."""
+_CHANCE_WEIGHT = 0.5
+"""Times the root of the wide weight: about one standard error."""
 _FACE_FAVOUR = 1.1
 _CUT_FAVOUR = 0.85
 """Factors on a frame's sharpness. A cut was picked from many, and so is flattered by chance."""
@@ -73,7 +81,7 @@ class _Scratch(NamedTuple):
 def turn_to_faces(
     samples: Samples, frames: Array, contrasts: Array, profiles: Profiles, sharpness: Array
 ) -> None:
-    """Turn the principal `frames` (runs, 3, 3), and write the `contrasts` (runs, 3) about each axis."""
+    """Turn the principal `frames` (runs, 3, 3), and write their `contrasts` (runs, 3)."""
     planes = np.empty((len(frames), _ROWS, LANES), np.float32)
     stoppable(_largest_planes, samples, planes, np.empty((3, 3, LANES), np.float32))
     voters = np.empty((SEARCH_POINTS, 3), np.float32)
@@ -83,7 +91,7 @@ def turn_to_faces(
 
 @kernel
 def _largest_planes(samples: Samples, out: Array, triples: Array, meter: Array) -> None:
-    """Fill `out` (runs, _ROWS, LANES) with planes that many points lie near. `triples` is scratch."""
+    """Fill `out` (runs, _ROWS, LANES) with planes that hold many points. `triples` is scratch."""
     for run in range(len(out)):
         points = samples.points[samples.bounds[run] : samples.bounds[run + 1]][:SEARCH_POINTS]
         if len(points) == 0 or must_stop(meter, RUN_NANOSECONDS):
@@ -140,7 +148,8 @@ def _choose_frames(
             is_lone = share < _LONE_FACE
             sweep(few if is_lone else voters[:count], frame, LAST_AXIS, profiles, sharpness)
             contrast = turn_to_sharpest(sharpness, frame)
-            is_face = faces[_WEIGHT, lane] > _FACE_SHARE * faces[_WIDE_WEIGHT, lane]
+            wide = faces[_WIDE_WEIGHT, lane]
+            is_face = faces[_WEIGHT, lane] > _FACE_SHARE * wide + _CHANCE_WEIGHT * np.sqrt(wide)
             score = _sharpness(few, frame, profiles)
             score *= _FACE_FAVOUR if is_face else _CUT_FAVOUR
             if score > best_score:
@@ -188,7 +197,7 @@ def _normal_in(planes: Array, lane: int) -> Vector:
 
 @routine
 def _drop_planes_along(axes: Array, planes: Array) -> None:
-    """Take the weight from each plane that is a face of `axes` (3, 3), and would give them again."""
+    """Take the weight from each face of `axes` (3, 3), since it would give them again."""
     for lane in range(LANES):
         normal = _normal_in(planes, lane)
         for axis in range(3):
@@ -198,7 +207,7 @@ def _drop_planes_along(axes: Array, planes: Array) -> None:
 
 @inline
 def _frame_about(normal: Vector, near: Array, frame: Array) -> None:
-    """Make `frame` (3, 3) right-handed, with `normal` last and a first axis from the frame `near`."""
+    """Make `frame` (3, 3) right-handed, with `normal` last and its first axis from `near`."""
     x, y = row(near, 0), row(near, 1)
     first = across(normal, x if abs(dot(normal, x)) < abs(dot(normal, y)) else y)
     set_row(frame, 0, first)
@@ -220,5 +229,5 @@ def _off_plane(points: Array, normal: Vector, offset: float, others: Array) -> t
 @inline
 def _sharpness(points: Array, axes: Array, profiles: Profiles) -> float:
     """The sum over the three `axes`."""
-    sharpness = take_profiles(points, axes_in_lanes(axes, lane_numbers()), profiles)
-    return float(total(where(lane_numbers() < 3, sharpness, 0.0)))
+    directions = axes_in_lanes(axes, lane_numbers())
+    return float(total(take_profiles(points, directions, THREE_LANES, profiles)))

@@ -36,18 +36,21 @@ from eigenframe.core.stopping import must_stop, stoppable
 
 _PATCHES = 4 * LANES
 _PATCH_AREA = 50.0
-"""A patch's squared radius times the number of points. It then holds about twenty of a surface's."""
+"""A patch's squared radius times the number of points, for about twenty in each patch."""
 _FEWEST_POINTS = 6
 _WIDE = 0.25
+"""The least that a patch's second eigenvalue is of its first. One ring of a LiDAR has less."""
 _THIN = 0.15
-"""A flat patch's second eigenvalue is at least that share of its first, and its third at most this
-share of its second. One ring of a LiDAR is not wide."""
+"""The most that a flat patch's third eigenvalue is of its second."""
 _AGREEING = np.radians(12)
 _PARALLEL = np.cos(_AGREEING)
 _PERPENDICULAR = np.sin(_AGREEING)
-_QUORUM = _PATCHES // 4
+_QUORUM = _PATCHES // 6
+"""The fewest patches that can overrule a frame."""
+_CONSENSUS = 0.7
+"""Their least share of the flat ones, which a cylinder's do not reach."""
 _MAJORITY = 1.5
-"""To overrule a frame, that many patches must agree on another, and this many times as many."""
+"""They must be this many times as many as agree with that frame."""
 
 
 def overrule_by_facets(samples: Samples, frames: Array, ambiguous: Array) -> None:
@@ -81,7 +84,9 @@ def _overrule(
         if len(points) < SEARCH_POINTS or must_stop(meter, RUN_NANOSECONDS):
             continue
         normals = room[: _patch_normals(points, lanes, room)]
-        needed = max(_QUORUM, _MAJORITY * _agreeing(normals, frames[run]))
+        needed = max(
+            _QUORUM, _CONSENSUS * len(normals), _MAJORITY * _agreeing(normals, frames[run])
+        )
         if len(normals) < needed:
             continue
         first, _ = _commonest(normals, (0.0, 0.0, 0.0))
@@ -139,7 +144,7 @@ def _agreeing(normals: Array, axes: Array) -> int:
 
 @routine
 def _commonest(normals: Array, pivot: Vector) -> tuple[Vector, float]:
-    """Of the `normals` at right angles to `pivot`, the commonest direction, and its share of them."""
+    """The commonest direction among the `normals` at right angles to `pivot`, and its share."""
     best_sum = 0.0, 0.0, 0.0
     most = candidates = 0
     for index in range(len(normals)):

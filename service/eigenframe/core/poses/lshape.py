@@ -1,7 +1,7 @@
 """The turn about one axis at which the points' profiles along the other two are sharpest.
 
 That lays a box along the straight sides of a footprint, such as the two that are seen of a vehicle.
-A turn's contrast is its sharpness over that of its best rival.
+A turn's contrast is its sharpness over that of its rivals.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel, routine
-from eigenframe.core.poses.profiles import Profiles, take_profiles
+from eigenframe.core.poses.profiles import ALL_LANES, Profiles, take_profiles
 from eigenframe.core.poses.rectangles import LAST_AXIS, RIVAL_ANGLE, turn_about
 from eigenframe.core.poses.sample import RUN_NANOSECONDS, SEARCH_POINTS, Samples
 from eigenframe.core.simd.lanes import LANES, splat
@@ -26,6 +26,9 @@ _STEP = np.pi / 2 / TURNS
 _COSINES = np.cos(_STEP * np.arange(2 * TURNS))
 _SINES = np.sin(_STEP * np.arange(2 * TURNS))
 _RIVAL_STEPS = round(RIVAL_ANGLE / _STEP)
+_BEST_RIVAL_SHARE = 0.88
+"""Rivals count by their mean, since a curved bumper flatters the nearest ones. They count as at
+least this share of their best, since a hexagon has three equal turns."""
 
 
 @kernel
@@ -53,7 +56,9 @@ def sweep(points: Array, axes: Array, fixed: int, profiles: Profiles, sharpness:
         both_sides = splat(np.float32(0))
         for turn in range(first, 2 * TURNS, TURNS):
             directions = blend(x, load(_COSINES, turn), y, load(_SINES, turn))
-            both_sides += take_profiles(points, converted(directions, np.float32), profiles)
+            both_sides += take_profiles(
+                points, converted(directions, np.float32), ALL_LANES, profiles
+            )
         store(sharpness, first, both_sides)
 
 
@@ -75,7 +80,10 @@ def turn_to_sharpest(sharpness: Array, axes: Array) -> float:
 @inline
 def contrast_of(sharpness: Array, turn: int) -> float:
     """Of one `turn` in a sweep."""
-    rival = 1.0  # Under the sharpness of a single point, so that no points have no contrast.
-    for steps in range(_RIVAL_STEPS, TURNS - _RIVAL_STEPS + 1):
-        rival = max(rival, sharpness[(turn + steps) % TURNS])
-    return float(sharpness[turn] / rival)
+    rivals = range(turn + _RIVAL_STEPS, turn + TURNS - _RIVAL_STEPS + 1)
+    total = 0.0
+    best = 1.0  # Under the sharpness of a single point, so that no points have no contrast.
+    for rival in rivals:
+        total += sharpness[rival % TURNS]
+        best = max(best, sharpness[rival % TURNS])
+    return float(sharpness[turn] / max(total / len(rivals), _BEST_RIVAL_SHARE * best))

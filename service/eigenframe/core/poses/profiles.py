@@ -5,7 +5,7 @@ That equals a sum of a bell curve over all pairs of projections, but it takes li
 single point matters to it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ _SMOOTHING = (1 / 6, 4 / 6, 1.0, 4 / 6, 1 / 6)
 """A binomial curve with a peak of 1, so that a spike's density is its number of points."""
 _COUNTED_BINS = BINS + len(_SMOOTHING) + 1
 """Smoothing reads past both ends. Beyond that, a bin at each end takes the points out of range."""
+ALL_LANES: Any = np.int64(LANES)
+THREE_LANES: Any = np.int64(3)
+"""These are typed, since Numba would compile a callee again for each literal."""
 
 
 class Profiles(NamedTuple):
@@ -43,8 +46,11 @@ def empty_profiles() -> Profiles:
 
 
 @routine
-def take_profiles(points: Array, directions: Vector, profiles: Profiles) -> Lanes:
-    """Fill `profiles` for `points` (n, 3) and float32 unit `directions`. Returns the sharpness."""
+def take_profiles(points: Array, directions: Vector, used: int, profiles: Profiles) -> Lanes:
+    """Fill `profiles` for `points` (n, 3), and return their sharpness.
+
+    `directions` are float32 unit vectors, of which the first `used` count. The rest stay empty.
+    """
     density, counts, places = profiles
     for place in range(_COUNTED_BINS):
         store(counts, place * LANES, splat(np.int32(0)))
@@ -54,7 +60,7 @@ def take_profiles(points: Array, directions: Vector, profiles: Profiles) -> Lane
         )
         bins = convert(minimum(maximum(position, 0.0), _COUNTED_BINS - 1), np.int32)
         store(places, 0, bins * LANES + lane_numbers())
-        for lane in range(LANES):
+        for lane in range(used):
             place = peek(places, lane)
             poke(counts, place, np.int32(peek(counts, place) + 1))
 

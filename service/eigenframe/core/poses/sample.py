@@ -41,7 +41,7 @@ class Samples(NamedTuple):
 
 
 def sample_runs(coordinates: Array, bounds: Array, wanted: Array, unseen: Array) -> Samples:
-    """Of the `wanted` (runs,), flattened along `unseen` (3,), a unit vector or 0. Others get none."""
+    """Of those `wanted` (runs,), flattened along `unseen` (3,), which is a unit vector or 0."""
     room = min(bounds[-1] - bounds[0], len(wanted) * SAMPLE_POINTS)
     samples = Samples(np.empty((room, 3), np.float32), np.zeros(len(bounds), np.int64))
     _sample(coordinates, bounds, wanted, unseen, np.empty((SAMPLE_POINTS, 3)), samples)

@@ -10,20 +10,21 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import allocating_kernel, routine
 from eigenframe.core.poses.frames import copy_frame
 from eigenframe.core.poses.rectangles import corners_of, filled_share, least_rectangle, turn_about
-from eigenframe.core.poses.sample import RUN_NANOSECONDS, SAMPLE_POINTS, Samples
+from eigenframe.core.poses.sample import RUN_NANOSECONDS, SAMPLE_POINTS, SEARCH_POINTS, Samples
 from eigenframe.core.poses.trimming import inner_range
 from eigenframe.core.simd.vectors import dot, row
 from eigenframe.core.stopping import must_stop
 
-CLEAR_CONTRAST = 1.5
+CLEAR_CONTRAST = 1.6
 """Above this, sides are so sharp that the outline has nothing to add."""
-_DECISIVE_CONTRAST = 1.2
+_DECISIVE_CONTRAST = 1.22
 """A circle or an arc stays under this, but for chance."""
 _CHANCE_CONTRAST = 5.0
 """Over the number of points."""
 _RECTANGULAR = 0.85
-"""The share of its rectangle from which an outline is one. An ellipse fills 0.79, an octagon 0.83."""
+"""An outline that fills this much of its rectangle is one. An ellipse fills 0.79."""
 _NEARLY_RECTANGULAR = 0.82
+"""Under this, another round would not make it one."""
 _ROUNDS = 2
 """Strays show best along the true sides, which the first round finds roughly."""
 _STRAY_SHARE = 0.02
@@ -39,7 +40,7 @@ def confirm_turns(
 ) -> None:
     """Write `ambiguous` (runs,), and correct the turns of `frames` (runs, 3, 3) that are weak.
 
-    `contrasts` (runs, 3) has, about each axis, the frame's sharpness over that of its best rival.
+    `contrasts` (runs, 3) has, about each axis, the frame's sharpness over that of its rivals.
     """
     flat = np.empty((SAMPLE_POINTS, 2))
     along = np.empty(SAMPLE_POINTS)
@@ -49,8 +50,9 @@ def confirm_turns(
         if len(points) == 0 or must_stop(meter, RUN_NANOSECONDS):
             continue
         ambiguous[run] = False
+        decisive = _DECISIVE_CONTRAST + _CHANCE_CONTRAST / min(len(points), SEARCH_POINTS)
         for fixed in range(2, -1, -1):
-            if contrasts[run, fixed] > CLEAR_CONTRAST:
+            if contrasts[run, fixed] > max(CLEAR_CONTRAST, decisive):
                 continue
             copy_frame(frames[run], turned)
             filled = 0.0
@@ -64,7 +66,7 @@ def confirm_turns(
                     break
             if filled >= _RECTANGULAR:
                 copy_frame(turned, frames[run])
-            elif contrasts[run, fixed] < _DECISIVE_CONTRAST + _CHANCE_CONTRAST / len(points):
+            elif contrasts[run, fixed] < decisive:
                 ambiguous[run] = True
 
 

@@ -13,6 +13,7 @@ from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.poses.frames import free_axis_count
 from eigenframe.core.poses.profiles import (
     BINS,
+    THREE_LANES,
     Profiles,
     axes_in_lanes,
     point_in_lanes,
@@ -32,14 +33,14 @@ FIRST_REACH = 0.12
 _LEAST_REACH = 1e-4
 _MOST_REACH = 0.3
 _REACH_IN_NOISE = 4.5
-"""The reach as a multiple of the weighted RMS distance. It settles near four standard deviations."""
+"""Times the weighted RMS distance. The reach then settles near four standard deviations."""
 _MOST_ROUNDS = 8
 _SETTLED = 0.005
 _STILL_NARROWING = 0.8
 """The fit ends when a round moves points by that share of the reach, and keeps this much of it."""
 _FLANK_BINS = 6
 """A face is a peak that stands above the profile at this distance on both sides."""
-_PEAK_STANDARD_ERRORS = 2.0
+_PEAK_STANDARD_ERRORS = 3.0
 _COUNT_VARIANCE = 0.73
 """The variance of a smoothed count of random points, over its mean."""
 _DAMPING = 1e-4
@@ -102,13 +103,13 @@ def slabs_about(points: Array, planes: Planes, reach: float) -> Slabs:
 def align_to_faces(
     samples: Samples, frames: Array, is_upright: bool, profiles: Profiles, meter: Array
 ) -> None:
-    """Turn each of `frames` (runs, 3, 3) a little, onto its faces. Up stays, if they are upright."""
+    """Turn each of `frames` (runs, 3, 3) a little, onto its faces. An upright one stays so."""
     for run in range(len(frames)):
         points = samples.points[samples.bounds[run] : samples.bounds[run + 1]]
         if len(points) == 0 or must_stop(meter, RUN_NANOSECONDS):
             continue
         axes = frames[run]
-        take_profiles(points, axes_in_lanes(axes, lane_numbers()), profiles)
+        take_profiles(points, axes_in_lanes(axes, lane_numbers()), THREE_LANES, profiles)
         owners, offsets = _highest_peaks(profiles.density, free_axis_count(is_upright))
         reach = FIRST_REACH
         for _ in range(_MOST_ROUNDS):
