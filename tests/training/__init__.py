@@ -1,9 +1,9 @@
 """What `make train` runs: simulated clouds with true normals, and the fitting of the vote to them.
 
-solids, worlds, objects   what there is to see
-sensors                   how it is seen
-clouds                    the mix of both that is trained on, each cloud from its own seed
-examples, images          parts of those clouds, with the ballots that the product makes for them
-network, steps            the vote in PyTorch
-fitting, soap, recipes    its training
+solids, worlds, objects, lattices   what there is to see
+sensors                             how it is seen
+clouds                              the mix of both that is trained on, each cloud from its own seed
+examples, images                    parts of those clouds, with the ballots that the product makes for them
+network, steps                      the vote in PyTorch
+fitting, soap, recipes              its training
 """

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from training import sensors
+from training import lattices, sensors
 from training.sensors import Seen, all_of_kind, joined
 from training.solids import log_uniform
 from training.worlds import Kind
@@ -58,12 +58,33 @@ def no_surface(rng):
     return joined([one._replace(points=one.points + rng.normal(0, 0.05, 3)) for one in wires])
 
 
+def gridded(rng):
+    """A shape on a lattice, often exact, and often with a wire or another shape beside it."""
+    size = log_uniform(rng, 12, 130)
+    parts = []
+    for number in range(rng.choice([1, 1, 2, 3])):
+        shapes = lattices.terrain, lattices.block, lattices.pipe, lattices.globe
+        shape = rng.choice(shapes, p=[0.35, 0.45, 0.1, 0.1])
+        points, normals = shape(rng, (size * rng.uniform(0.4, 1, 3)).astype(int))
+        points = points * log_uniform(rng, 0.7, 1.4) + (0, 0, 1.2 * size * number)
+        parts.append(Seen(points, normals, np.zeros(len(points), np.uint8)))
+    seen = joined(parts)
+    if rng.random() < 0.3:
+        seen = seen._replace(points=rng.normal(seen.points, log_uniform(rng, 0.001, 0.3)))
+    for _ in range(rng.integers(3)):
+        line = wire(rng, size * rng.uniform(0.3, 1.5))
+        middle = size * rng.uniform((-0.4, -0.4, 0), (0.4, 0.4, 0.9))
+        seen = _with_clear_part(seen, line._replace(points=line.points + middle))
+    turn = Rotation.random(random_state=rng) if rng.random() < 0.4 else Rotation.identity()
+    return Seen(turn.apply(seen.points), turn.apply(seen.normals), seen.kinds)
+
+
 def _with_intruders(rng, seen):
-    """Strays, fog or wires, wherever they are clear of the surfaces."""
+    """Strays, fog or a wire."""
     low, high = np.quantile(seen.points, [0.03, 0.97], axis=0)
     size = np.linalg.norm(high - low)
     middle = np.add(rng.uniform(low, high), (0, 0, size * rng.uniform(0, 0.2)))
-    kind = rng.choice(["strays", "strays", "fog", "wire"])
+    kind = rng.choice(["strays", "strays", "fog", "wire", "wire"])
     if kind == "strays":
         margin = size * log_uniform(rng, 0.02, 1)
         shape = int(log_uniform(rng, 3, 500)), 3
@@ -71,6 +92,11 @@ def _with_intruders(rng, seen):
     else:
         added = (fog if kind == "fog" else wire)(rng, size * log_uniform(rng, 0.05, 0.6))
         added = added._replace(points=added.points + middle)
+    return _with_clear_part(seen, added)
+
+
+def _with_clear_part(seen, added):
+    """With those of the `added` points that are clear of the surfaces."""
     tree = cKDTree(seen.points, balanced_tree=False, compact_nodes=False)
     distances, nearest = tree.query(added.points)
     neighbourhoods = tree.query(seen.points[nearest], [10])[0][:, 0]
@@ -86,17 +112,18 @@ def small_piece(rng, seen):
 
 
 SOURCES = {
-    sensors.spinning: 24,
+    sensors.spinning: 23,
     sensors.parked: 3,
     sensors.non_repeating: 2,
     sensors.accumulated: 3,
     sensors.airborne: 3,
-    sensors.structured_light: 19,
+    sensors.structured_light: 18,
     sensors.stereo: 3,
-    sensors.time_of_flight: 6,
+    sensors.time_of_flight: 5,
     sensors.rendered: 2,
-    sensors.mesh: 25,
-    voxelised: 6,
+    sensors.mesh: 24,
+    voxelised: 5,
+    gridded: 5,
     no_surface: 4,
 }
 """How many of a hundred clouds come from each."""
@@ -117,7 +144,8 @@ def _large_enough(source, rng):
     """A camera may face the sky, and a cut may leave nothing of an object."""
     while True:
         seen = source(rng)
-        if np.isfinite(seen.points[:, 0]).sum() >= _FEWEST_POINTS or source is no_surface:
+        may_be_small = source in (no_surface, gridded)
+        if np.isfinite(seen.points[:, 0]).sum() >= _FEWEST_POINTS or may_be_small:
             return seen
 
 
