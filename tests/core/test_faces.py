@@ -87,6 +87,16 @@ def test_round_objects_are_ambiguous(ef, rng, box):
     assert found.ambiguous.tolist() == [True, True, False]
 
 
+def test_a_can_is_ambiguous_whichever_face_is_found_first(ef, rng):
+    cans = [cylinder(rng, 2000) * (1, 1, height) for height in np.linspace(0.5, 1.5, 20)]
+    for can in cans:
+        can[:400] *= np.c_[np.sqrt(rng.random((400, 1))) * (1, 1), np.zeros(400)]
+        can[:200, 2] = can[:, 2].max()
+    found = ef.segments(np.vstack(cans) @ TILT.T, np.arange(40_000) // 2000, box="faces")
+    assert found.ambiguous.all()
+    assert np.abs(TILT[:, 2] @ found.rotation).max(axis=1).min() > np.cos(np.radians(1))
+
+
 @pytest.mark.parametrize("box", ["lshape", "faces"])
 def test_the_visible_half_of_a_barrel_is_ambiguous(ef, rng, box):
     half = cylinder(rng, 2000, degrees=170)

@@ -45,12 +45,12 @@ _THIN = 0.15
 _AGREEING = np.radians(12)
 _PARALLEL = np.cos(_AGREEING)
 _PERPENDICULAR = np.sin(_AGREEING)
-_QUORUM = _PATCHES // 6
-"""The fewest patches that can overrule a frame."""
+_LEAST_GAIN = _PATCHES // 8
+"""To overrule a frame, this many more patches must agree with another."""
 _CONSENSUS = 0.7
-"""Their least share of the flat ones, which a cylinder's do not reach."""
-_MAJORITY = 1.5
-"""They must be this many times as many as agree with that frame."""
+"""The least share of the flat patches that must agree with it."""
+_WON_OVER = 0.5
+"""The least gain, as a share of those that disagreed. No turn of a cylinder gains so much."""
 
 
 def overrule_by_facets(samples: Samples, frames: Array, ambiguous: Array) -> None:
@@ -84,9 +84,9 @@ def _overrule(
         if len(points) < SEARCH_POINTS or must_stop(meter, RUN_NANOSECONDS):
             continue
         normals = room[: _patch_normals(points, lanes, room)]
-        needed = max(
-            _QUORUM, _CONSENSUS * len(normals), _MAJORITY * _agreeing(normals, frames[run])
-        )
+        agreeing = _agreeing(normals, frames[run])
+        gain = max(_LEAST_GAIN, _WON_OVER * (len(normals) - agreeing))
+        needed = max(agreeing + gain, _CONSENSUS * len(normals))
         if len(normals) < needed:
             continue
         first, _ = _commonest(normals, (0.0, 0.0, 0.0))

@@ -15,7 +15,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import allocating_kernel, inline, routine
-from eigenframe.core.poses.rectangles import least_rectangle, turn_about
+from eigenframe.core.poses.rectangles import corners_of, least_rectangle, turn_about
 from eigenframe.core.simd.across import bits, lowest_bit, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum, splat, where
 from eigenframe.core.simd.memory import load, store
@@ -209,7 +209,7 @@ def _polish(corners: Array, axes: Array, meter: Array) -> float:
         for corner in range(len(corners)):
             flat[corner, 0] = dot(row(corners, corner), a)
             flat[corner, 1] = dot(row(corners, corner), b)
-        turn_about(axes, turn % 3, least_rectangle(flat, meter))
+        turn_about(axes, turn % 3, least_rectangle(corners_of(flat, meter)))
         before = volume
         volume = 1.0
         for axis in range(3):

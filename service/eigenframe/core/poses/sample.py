@@ -4,7 +4,6 @@ The unit is the RMS distance of the object's points from their mean. Every width
 faces is a share of it, so no result depends on the cloud's unit.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +20,9 @@ SEARCH_POINTS = 256
 """The most that faces are searched for in."""
 RUN_NANOSECONDS = 20_000
 """What one stage of the search is charged for a sample."""
-GOLDEN_SECTION = (5**0.5 - 1) / 2
-"""Steps of this share of a circle spread evenly around it, however many are taken."""
 
+_PLACE_IN_STRETCH, _PLACE_IN_ORDER = np.random.RandomState(0).random_sample((2, SAMPLE_POINTS))
+"""Random shares, from a generator that never changes."""
 _BODY_RADIUS = 3.0
 """Points beyond this many units do not set the unit. So up to a tenth may be far strays."""
 _MOST_ROUNDS = 8
@@ -60,15 +59,15 @@ def _sample(
             continue
         start = bounds[run]
         size = bounds[run + 1] - start
-        step = int(GOLDEN_SECTION * size)
-        while math.gcd(step, size) > 1:  # So that no point is taken twice.
-            step += 1
         count = min(size, SAMPLE_POINTS)
-        place = 0
         for index in range(count):
+            # One point of each stretch. A fixed step could pick one column of a depth image.
+            place = int((index + _PLACE_IN_STRETCH[index]) * (size / count))
             point = point_at(coordinates, start + place)
-            set_row(flat, index, advanced(point, normal, -dot(point, normal)))
-            place += step if place + step < size else step - size
+            # This is the Fisher-Yates shuffle, made while the points arrive.
+            slot = int(_PLACE_IN_ORDER[index] * (index + 1))
+            set_row(flat, index, row(flat, slot))
+            set_row(flat, slot, advanced(point, normal, -dot(point, normal)))
         out.bounds[run + 1] += _standardise(flat[:count], out.points[out.bounds[run] :])
 
 

@@ -7,7 +7,7 @@ is that of the least rectangle around its points, once strays are set aside.
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import allocating_kernel, routine
+from eigenframe.core.jit import allocating_kernel, inline, routine
 from eigenframe.core.poses.frames import copy_frame
 from eigenframe.core.poses.rectangles import corners_of, filled_share, least_rectangle, turn_about
 from eigenframe.core.poses.sample import RUN_NANOSECONDS, SAMPLE_POINTS, SEARCH_POINTS, Samples
@@ -59,7 +59,7 @@ def confirm_turns(
             for _ in range(_ROUNDS):
                 count = _without_strays(points, turned, fixed, flat, along, meter)
                 corners = corners_of(flat[:count], meter)
-                direction = least_rectangle(corners)
+                direction = _least_turn(least_rectangle(corners))
                 turn_about(turned, fixed, direction)
                 filled = filled_share(corners, direction)
                 if filled < _NEARLY_RECTANGULAR:
@@ -68,6 +68,13 @@ def confirm_turns(
                 copy_frame(turned, frames[run])
             elif contrasts[run, fixed] < decisive:
                 ambiguous[run] = True
+
+
+@inline
+def _least_turn(direction: tuple[float, float]) -> tuple[float, float]:
+    """The same rectangle, by the side that lets each axis keep its place, and so its contrast."""
+    cosine, sine = direction
+    return (cosine, sine) if abs(cosine) >= abs(sine) else (sine, -cosine)
 
 
 @routine

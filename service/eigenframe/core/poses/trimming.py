@@ -6,11 +6,12 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import allocating_kernel, routine
 from eigenframe.core.points import point_at
 from eigenframe.core.poses.measure import AHEAD, BEHIND, Frames
-from eigenframe.core.poses.sample import GOLDEN_SECTION
 from eigenframe.core.simd.memory import peek, poke
 from eigenframe.core.simd.vectors import dot, minus, row
 from eigenframe.core.stopping import STRIDE, must_stop, stride_from
 
+_GOLDEN_SECTION = (5**0.5 - 1) / 2
+"""The place of the pivot moves on by this share, so that sorted values are no slower."""
 _SHARE_ROUNDING = 1 + 1e-12
 """So that 0.29 of 100 points is 29, where the plain product is just under."""
 
@@ -52,7 +53,7 @@ def _select(values: Array, rank: int, meter: Array) -> float:
     stop = len(values)
     share = 0.5
     while stop - start > 1 and not must_stop(meter, 0):
-        share = (share + GOLDEN_SECTION) % 1  # No order of the values falls in step with this.
+        share = (share + _GOLDEN_SECTION) % 1
         pivot: float = values[start + int(share * (stop - start))]
         lower_stop = start + _move_forward(values[start:stop], pivot, meter)
         if rank < lower_stop:
