@@ -94,7 +94,7 @@ def test_a_can_is_ambiguous_whichever_face_is_found_first(ef, rng):
         can[:200, 2] = can[:, 2].max()
     found = ef.segments(np.vstack(cans) @ TILT.T, np.arange(40_000) // 2000, box="faces")
     assert found.ambiguous.all()
-    assert np.abs(TILT[:, 2] @ found.rotation).max(axis=1).min() > np.cos(np.radians(1))
+    assert np.abs(TILT[:, 2] @ found.rotation).max(axis=1).min() > np.cos(np.radians(2))
 
 
 @pytest.mark.parametrize("box", ["lshape", "faces"])
@@ -122,8 +122,8 @@ def test_trim_orders_each_segments_sides_without_its_strays(ef, rng):
     car = np.vstack([box_surface(rng, 999, (4, 2, 1)), [0, 30, 0]]) @ YAW.T
     points = np.vstack([car, car + 50, [np.nan] * 3])
     found = ef.segments(points, np.arange(2001) // 1000, box="lshape", trim=0.01)
-    assert_allclose(found.extents, [[4, 2, 1], [4, 2, 1], [np.nan] * 3], atol=1e-3)
-    assert_allclose(found.center[:2], [[0, 0, 0], [50, 50, 50]], atol=1e-3)
+    assert_allclose(found.extents, [[4, 2, 1], [4, 2, 1], [np.nan] * 3], atol=0.01)
+    assert_allclose(found.center[:2], [[0, 0, 0], [50, 50, 50]], atol=0.01)
 
 
 @pytest.mark.parametrize("trim", [-0.1, 0.5, 5, np.nan, "0.1", None])

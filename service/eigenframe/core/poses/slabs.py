@@ -43,6 +43,8 @@ _FLANK_BINS = 6
 _PEAK_STANDARD_ERRORS = 3.0
 _COUNT_VARIANCE = 0.73
 """The variance of a smoothed count of random points, over its mean."""
+_LONE_ROW = 2.5
+"""With no point beside it, three points make a face, as in a small grid."""
 _DAMPING = 1e-4
 """Holds a turn that no face resists, which rounding would otherwise decide."""
 _NO_WEIGHT = 1e-6
@@ -152,10 +154,9 @@ def _highest_peaks(density: Array, axis_count: int) -> tuple[Lanes, Lanes]:
                 continue
             flank = max(density[place - _FLANK_BINS, axis], density[place + _FLANK_BINS, axis])
             height = peak - flank
+            chance = _PEAK_STANDARD_ERRORS * np.sqrt(_COUNT_VARIANCE * (flank + peak))
             lowest = smallest(heights)
-            if height > max(
-                _PEAK_STANDARD_ERRORS * np.sqrt(_COUNT_VARIANCE * (flank + peak)), lowest
-            ):
+            if height > max(chance if flank > 0 else _LONE_ROW, lowest):
                 replaced = lane_numbers() == lowest_bit(bits(heights == lowest))
                 owners = where(replaced, axis, owners)
                 offsets = where(replaced, position_of(place), offsets)
