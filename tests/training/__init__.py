@@ -2,8 +2,8 @@
 
 solids, worlds, objects, lattices   what there is to see
 sensors                             how it is seen
-clouds                              the mix of both that is trained on, each cloud from its own seed
-examples, images                    parts of those clouds, with the ballots that the product makes for them
+clouds                              the mix that is trained on, each cloud from its own seed
+examples, images                    parts of those clouds, with the product's ballots for them
 network, steps                      the vote in PyTorch
 fitting, soap, recipes              its training
 """
