@@ -80,7 +80,7 @@ def _parsed(argv: Sequence[str]) -> argparse.Namespace:
     for _, name, _ in pkgutil.iter_modules(commands.__path__):
         module = import_module(f"{commands.__name__}.{name}")
         command = choices.add_parser(name, help=module.__doc__, description=module.__doc__)
-        command.set_defaults(run=module.run, refuse=command.error)
+        command.set_defaults(command=name, run=module.run, refuse=command.error)
         if name in argv[:1]:  # An analysis's flags come from the contract, which loads NumPy.
             module.add_arguments(command)
     arguments, unknown = parser.parse_known_args(argv)

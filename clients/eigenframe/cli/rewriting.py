@@ -1,9 +1,11 @@
-"""Commands that write a cloud for each one that they read: to a file, or into a folder."""
+"""Commands that write a cloud for each one that they read: to a file, a folder or a bag."""
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenframe.cli import shared
 from eigenframe.cli.inputs import recording_of, use_each
@@ -12,8 +14,13 @@ from eigenframe.contract import Cloud, FileError
 from eigenframe.formats import precision, write_cloud
 from eigenframe.formats.clouds import WRITERS
 from eigenframe.formats.files import blaming
-from eigenframe.formats.frames import Entry, Recording, is_sequence
-from eigenframe.formats.outputs import Inputs, check_output, output_folder
+from eigenframe.formats.frames import Entry, Recording, is_bag, is_sequence
+from eigenframe.formats.outputs import Inputs, check_output, output_folder, written_whole
+
+if TYPE_CHECKING:
+    from eigenframe.formats.bags.writer import BagWriter
+
+_BAG = ".mcap"
 
 
 def rewrite_each(
@@ -24,7 +31,8 @@ def rewrite_each(
     `others` are further inputs, which no output may replace.
     """
     recording = recording_of(arguments.file, arguments)
-    destination = _Destination(arguments, recording, others)
+    open_files = ExitStack()
+    destination = _Destination(arguments, recording, others, open_files)
 
     def rewrite(client: Client, entry: Entry) -> None:
         cloud = entry.load()
@@ -32,9 +40,9 @@ def rewrite_each(
             changed, summary = change(client, cloud)
         destination.write(entry, changed, summary)
 
-    with shared.connect(arguments) as client:
+    with open_files, shared.connect(arguments) as client:
         status = use_each(arguments.file, recording, partial(rewrite, client))
-    destination.finish()
+        destination.finish()
     return status
 
 
@@ -42,7 +50,11 @@ class _Destination:
     """Refuses what it can before any work is done."""
 
     def __init__(
-        self, arguments: Namespace, recording: Recording, others: tuple[Path | None, ...]
+        self,
+        arguments: Namespace,
+        recording: Recording,
+        others: tuple[Path | None, ...],
+        open_files: ExitStack,
     ) -> None:
         self._output: Path = arguments.output
         self._format = arguments.format
@@ -50,6 +62,7 @@ class _Destination:
         self._has_several_files = len(recording.files) > 1
         self._inputs = Inputs([*recording.every_file(), *others])
         self._needs_advice = False
+        self._bag: BagWriter | None = None
         with blaming(self._output):
             self._is_folder = self._output.is_dir() or (
                 is_sequence(arguments.file) and not self._output.suffix
@@ -59,34 +72,52 @@ class _Destination:
         else:
             self._inputs.protect_from(self._output)
             self._check_file(arguments.file, recording)
+            if self._output.suffix.lower() == _BAG:
+                self._bag = self._opened_bag(arguments.command, recording, open_files)
 
     def write(self, entry: Entry, cloud: Cloud, summary: str) -> None:
         target = self._target(entry.path, entry.position)
         self._inputs.protect_from(target)
         if self._is_folder:
             output_folder(self._output)
-        if target.suffix.lower() in precision.SUFFIXES:
+        if target.suffix.lower() in (*precision.SUFFIXES, _BAG):
             settled = precision.settled(self._precision, cloud)
             self._needs_advice |= settled == "float64" and self._precision == "auto"
             cloud = precision.converted(cloud, settled)
-        write_cloud(target, cloud)
-        shared.note(f"{target}: {summary}")
+        if self._bag:
+            self._bag.write(cloud, entry.name, entry.time)
+            shared.note(f"{target}, frame {self._bag.clouds - 1}: {summary}")
+        else:
+            write_cloud(target, cloud)
+            shared.note(f"{target}: {summary}")
 
     def finish(self) -> None:
+        if self._bag:
+            self._bag.finish()
         if self._needs_advice:
             shared.note(precision.ADVICE)
 
     def _check_file(self, source: Path, recording: Recording) -> None:
-        check_output(self._output, WRITERS)
-        if recording.length > 1:
+        check_output(self._output, [*WRITERS, _BAG])
+        if recording.length > 1 and self._output.suffix.lower() != _BAG:
             raise FileError(
-                f"{source}: this holds {recording.length} frames; give -o a folder, or pick one "
-                "with --frame"
+                f"{source}: this holds {recording.length} frames; give -o a folder or a name "
+                "that ends in .mcap, or pick one with --frame"
             )
         if self._format and self._output.suffix.lower() != f".{self._format}":
             raise FileError(
                 f"{self._output}: the name's ending disagrees with --format {self._format}"
             )
+
+    def _opened_bag(self, command: str, recording: Recording, open_files: ExitStack) -> "BagWriter":
+        """Its topic is the one on which the ROS node publishes the same result."""
+        from eigenframe.formats.bags.writer import BagWriter
+
+        file = open_files.enter_context(written_whole(self._output))
+        bag = BagWriter(file, f"/eigenframe/{command}")
+        for source in filter(is_bag, recording.files):
+            bag.copy_transforms(source)
+        return bag
 
     def _target(self, file: Path, position: int | None) -> Path:
         if not self._is_folder:

@@ -55,13 +55,23 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
     add("--columns", help=f"{meaning} (default: what the file shows)")
     add("--dtype", choices=("float32", "float64"), help="of a .bin file (default: what it shows)")
     _add_encoding(add)
-    add("--topic", help="the cloud topic of a bag that has several")
+    add("--topic", help="which of a bag's topics of clouds, laser scans or depth images")
+    add_sensor_arguments(parser)
     meaning = "read 16-bit PNG or TIFF as depth images from this camera; or give its 3x3 by rows"
     add("--intrinsics", metavar="FX,FY,CX,CY", help=meaning)
-    meaning = "the length that a depth image's 1 stands for (default: 0.001)"
-    add("--depth-scale", type=float, metavar="S", help=meaning)
     add("--frame", type=int, metavar="N", help="only this frame, counting from 0")
     add_lengths_argument(parser)
+
+
+def add_sensor_arguments(parser: ArgumentParser) -> None:
+    """For ROS messages, live or in a bag."""
+    add = parser.add_argument
+    meaning = "the sensor's frame in TF, which gives the viewpoint of a cloud in another frame"
+    add("--sensor-frame", metavar="FRAME", help=meaning)
+    meaning = "the depth images' CameraInfo (default: camera_info beside them)"
+    add("--camera-info", metavar="TOPIC", help=meaning)
+    meaning = "the length that a depth image's 1 stands for (default: 0.001, or 1 for floats)"
+    add("--depth-scale", type=float, metavar="S", help=meaning)
 
 
 def add_lengths_argument(parser: ArgumentParser) -> None:
@@ -80,7 +90,7 @@ def add_precision_argument(parser: ArgumentParser) -> None:
         "--precision",
         default="auto",
         choices=("auto", "float32", "float64"),
-        help="of PCD and PLY coordinates (default: float32, unless that would move them)",
+        help="of PCD, PLY and MCAP coordinates (default: float32, unless that would move them)",
     )
 
 
@@ -122,7 +132,7 @@ def add_rewrite_arguments(parser: ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="OUT",
-        help="a file, or for a bag or folder a folder",
+        help="a file; for a bag or folder, a folder or an .mcap bag",
     )
     parser.add_argument(
         "--format",

@@ -61,7 +61,9 @@ def read_parts(path: Path, most: int | None, reading: Reading) -> Iterator[Cloud
             raise FileError("the columns option is for headerless .bin files and text only")
         is_described_as_depth = reading.intrinsics is not None or reading.depth_scale is not None
         if is_described_as_depth and suffix not in DEPTH_SUFFIXES:
-            raise FileError("the intrinsics and depth_scale options are for PNG and TIFF only")
+            raise FileError("the intrinsics and depth_scale options are for depth images only")
+        if reading.sensor_frame or reading.camera_info:
+            raise FileError("the sensor_frame and camera_info options are for bags only")
         with path.open("rb") as file:
             if not file.peek(1):
                 raise FileError("the file is empty")
@@ -81,7 +83,7 @@ def write_cloud(path: str | PathLike[str], cloud: Any) -> None:
         cloud: N points: a `Cloud`, an (N, 3) array, or anything else that an analysis takes.
     """
     path = Path(path)
-    cloud = _with_viewpoint_fields(as_cloud(cloud))
+    cloud = with_viewpoint_fields(as_cloud(cloud))
     check_output(path, WRITERS)
     if path.suffix.lower() in colours.EIGHT_BIT_SUFFIXES:
         cloud = replace(cloud, fields=colours.in_8_bits(cloud.fields))
@@ -96,7 +98,7 @@ def write_parts(file: BinaryIO, parts: Iterable[Cloud], count: int) -> None:
     _function(WRITERS[Path(file.name).suffix.lower()])(file, parts, count)
 
 
-def _with_viewpoint_fields(cloud: Cloud) -> Cloud:
+def with_viewpoint_fields(cloud: Cloud) -> Cloud:
     """Fields hold a viewpoint for each point. Those of an earlier one would overrule this one."""
     if cloud.has_many_viewpoints:
         return replace(cloud, fields={**cloud.fields, **viewpoint_fields(cloud.viewpoints_of())})

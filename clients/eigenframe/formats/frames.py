@@ -30,6 +30,8 @@ class Entry(NamedTuple):
     position: int | None
     """Its place in a file of several frames."""
     load: Callable[[], Cloud]
+    time: int | None = None
+    """When a bag recorded it, in nanoseconds."""
 
     @property
     def name(self) -> str:
@@ -58,7 +60,9 @@ def read_cloud(path: str | PathLike[str], **options: Any) -> Cloud:
                 file, as "2,3,4".
             dtype: "float32" or "float64", for a `.bin`.
             encoding: Of a text file.
-            topic: One of a bag's cloud topics.
+            topic: One of a bag's topics of clouds, laser scans or depth images.
+            camera_info: The topic that has the calibration of a bag's depth images.
+            sensor_frame: The sensor's frame in a bag's TF, which gives each cloud's viewpoint.
             intrinsics: Of the camera that took a depth image: fx, fy, cx and cy, or the matrix.
             depth_scale: The length that its value of 1 stands for. By default 0.001.
             lengths: x and y are lengths, though they seem to be degrees.
@@ -101,12 +105,17 @@ def is_sequence(path: Path) -> bool:
         return path.is_dir() or path.suffix.lower() in BAG_SUFFIXES
 
 
+def is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "metadata.yaml").is_file()
+    return path.suffix.lower() in BAG_SUFFIXES
+
+
 def open_recording(path: Path, reading: Reading, *, scans: bool = True) -> Recording:
     """Without `scans`, an E57 file is one cloud."""
-    is_bag = is_sequence(path)
     with blaming(path):
         path.stat()
-        if (path / "metadata.yaml").is_file() if path.is_dir() else is_bag:
+        if is_bag(path):
             return _bag(path, reading)
         if scans and path.suffix.lower() == ".e57" and not path.is_dir():
             return _scans(path, reading)
@@ -147,21 +156,22 @@ def scan_files(folder: Path, reading: Reading | None = None) -> list[Path]:
 
 
 def _bag(path: Path, reading: Reading) -> Recording:
-    from eigenframe.formats.bags import messages, topics
+    from eigenframe.formats.bags.sensors import Sensor
+    from eigenframe.formats.bags.topics import Bag, Message
 
-    files = topics.files_of(path)
-    topic = topics.choose_topic(files, reading.topic)
+    bag = Bag(path)
+    sensor = Sensor(bag, reading)
 
-    def load(message: messages.Message, index: int) -> Cloud:
+    def load(message: Message, index: int) -> Cloud:
         with blaming(f"{path}, frame {index}"):
-            return reading.applied_to(messages.decode(message, index))
+            return sensor.cloud(message, index)
 
     def entries() -> Iterator[Entry]:
         with blaming(path):
-            for index, message in enumerate(topics.read_messages(files, topic)):
-                yield Entry(path, index, partial(load, message, index))
+            for index, message in enumerate(bag.messages(sensor.topic)):
+                yield Entry(path, index, partial(load, message, index), message.time)
 
-    return Recording(topic.messages, entries, [path])
+    return Recording(sensor.topic.messages, entries, [path])
 
 
 def _scans(path: Path, reading: Reading) -> Recording:

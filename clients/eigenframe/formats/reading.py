@@ -20,6 +20,8 @@ class Reading:
     dtype: str | None = None
     encoding: str | None = None
     topic: str | None = None
+    camera_info: str | None = None
+    sensor_frame: str | None = None
     intrinsics: Any = None
     """Becomes the rows of the 3x3 matrix."""
     depth_scale: float | None = None

@@ -57,7 +57,7 @@ class McapFile:
             for record in _contents(next(self._records_from(place.offset))):
                 if isinstance(record, records.Message) and record.channel_id in wanted:
                     encoding = self._channels[record.channel_id].message_encoding
-                    message = Message(topic.type, encoding, record.data)
+                    message = Message(topic.type, encoding, record.data, record.log_time)
                     heapq.heappush(waiting, (record.log_time, next(arrivals), message))
                     held += len(record.data)
             check_unpacked(held, self._size)

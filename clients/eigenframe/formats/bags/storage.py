@@ -27,8 +27,8 @@ class _RosbagsFile:
 
     def messages(self, topic: Topic) -> Iterator[Message]:
         wanted = [c for c in self._reader.connections if (c.topic, c.msgtype) == topic[:2]]
-        for _, _, data in self._reader.messages(wanted) if wanted else ():
-            yield Message(topic.type, self._encoding, data)
+        for _, time, data in self._reader.messages(wanted) if wanted else ():
+            yield Message(topic.type, self._encoding, data, time)
 
 
 def storage_files(path: Path) -> list[Path]:
