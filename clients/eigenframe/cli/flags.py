@@ -67,6 +67,7 @@ def _described(option: Option) -> dict[str, Any]:
     match option.kind:
         case kinds.Switch():
             keywords = {"action": "store_const", "const": True}
+            default = None
         case kinds.Choice(choices):
             keywords = {"type": type(choices[0]), "metavar": "|".join(map(str, choices))}
         case kinds.Count():
@@ -81,6 +82,8 @@ def _described(option: Option) -> dict[str, Any]:
             default = ",".join(default)
         case kinds.Points():
             keywords = {"type": Path, "metavar": "FILE"}
+        case kinds.Vectors():
+            keywords = {"type": Path, "metavar": "FILE.npy"}
         case kinds.Rotations():
             keywords = {"type": Path, "metavar": "FILE"}
             meaning = f"{meaning}: an earlier --json result, or rotations in JSON or .npy"
@@ -108,6 +111,8 @@ def _loaded(value: Any, kind: kinds.Kind, arguments: Namespace) -> Any:
     with blaming(value):
         if isinstance(kind, kinds.Labels):
             return kinds.as_labels(map_array(value), "labels")
+        if isinstance(kind, kinds.Vectors):
+            return kind.coerce("normals", map_array(value))
         rotations = map_array(value) if value.suffix.lower() == ".npy" else _rotations_in(value)
         if isinstance(rotations, dict) and kind == kinds.Rotations(several=False):
             raise FileError("this has a rotation for each segment, and one rotation is needed")

@@ -212,6 +212,10 @@ class CloudMethods(Session):
         cloud: Any,
         *,
         threshold: float = 0.01,
+        viewpoint: Any = None,
+        normals: Any = None,
+        stored_normals: bool = False,
+        outputs: Sequence[str] = (),
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
         timeout: float | None = None,
@@ -222,15 +226,28 @@ class CloudMethods(Session):
             cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             threshold: A score under this is weak. Scores run from 0 to 1, and have no unit.
+            viewpoint: (3,) where the sensor was, in the cloud's coordinates, or (N, 3) for each
+                point. `information` turns about it. By default the cloud's, or else the origin.
+            normals: (N, 3) of any length, or a `Normals` result, to use as they are. By default
+                they are fitted, and their errors are kept from passing for structure.
+            stored_normals: Take them from the cloud's fields normal_x, normal_y and normal_z.
+            outputs: "contributions" asks for each point's part of each score.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
             timeout: Seconds that the call may take. By default the client's.
 
         Returns:
-            `Localizability`, with three directions and scores for each kind of motion.
+            `Localizability`, with three directions and scores for each kind of motion, and the
+            (6, 6) `information`.
         """
         options = LocalizabilityOptions(
-            threshold=threshold, keep_zeros=keep_zeros, keep_withheld=keep_withheld
+            threshold=threshold,
+            viewpoint=viewpoint,
+            normals=normals,
+            stored_normals=stored_normals,
+            outputs=outputs,
+            keep_zeros=keep_zeros,
+            keep_withheld=keep_withheld,
         )
         return cast(Localizability, self.analyse(cloud, options, timeout=timeout))
 

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 from eigenframe.contract import Array, Cloud, Frame, InvalidInput, as_cloud
 from eigenframe.contract.analyses import Analyses
 from eigenframe.contract.cloud import header_of
-from eigenframe.contract.kinds import as_labels
 from eigenframe.wire.ahead import ReadAhead
 
 if TYPE_CHECKING:
@@ -38,8 +37,8 @@ class Feed(Protocol):
 
 
 def needed_fields(cloud: Cloud, analyses: Analyses) -> dict[str, Array]:
-    names = (name for options in analyses.values() for name in options.cloud_fields())
-    return {name: as_labels(cloud.field(name), name).copy() for name in names}
+    needed = (options.fields_of(cloud) for options in analyses.values())
+    return {name: values.copy() for fields in needed for name, values in fields.items()}
 
 
 class Stream(Iterator[Frame]):

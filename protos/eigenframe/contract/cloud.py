@@ -215,6 +215,13 @@ class Cloud:
             raise InvalidInput(f"the cloud has no field {name!r}; it has {list(self.fields)}")
         return self.fields[name]
 
+    def real_field(self, name: str) -> Array:
+        """A field that must have one number for each point, as float32 or float64."""
+        values = real_array(self.field(name), f"field {name!r}")
+        if values.ndim != 1:
+            raise InvalidInput(f"field {name!r} must have one value a point, got {values.shape}")
+        return values
+
     @classmethod
     def from_columns(cls, columns: Mapping[str, Array], **details: Any) -> Cloud:
         """A cloud from named columns, among which x, y and z stand in either letter case."""

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from eigenframe.contract.arrays import Array, finite_array, numeric_array
+from eigenframe.contract.arrays import Array, finite_array, numeric_array, real_array
 from eigenframe.contract.cloud import as_cloud
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.viewpoints import as_viewpoints
@@ -107,6 +107,16 @@ class Points:
             return as_cloud(value).points
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
+
+
+class Vectors:
+    """A direction for each of the cloud's points, of any length, or NaN."""
+
+    def coerce(self, name: str, value: Any) -> Array:
+        vectors = real_array(value, name)
+        if vectors.ndim not in (2, 3) or vectors.shape[-1] != 3:
+            raise InvalidInput(f"{name} must have shape (N, 3) or (H, W, 3), got {vectors.shape}")
+        return vectors.reshape(-1, 3)
 
 
 class Labels:

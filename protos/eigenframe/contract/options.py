@@ -23,7 +23,7 @@ from eigenframe.contract.kinds import (
 from eigenframe.contract.results import CloudResult
 
 Same = TypeVar("Same", bound="Options")
-Oriented = TypeVar("Oriented", bound="OrientOptions")
+Viewed = TypeVar("Viewed", bound="ViewpointOptions")
 
 
 class Option(NamedTuple):
@@ -95,9 +95,9 @@ class Options:
         """The options for the frame after the one that gave `result`."""
         return self
 
-    def cloud_fields(self) -> tuple[str, ...]:
-        """The fields of labels that each frame must bring with it."""
-        return ()
+    def fields_of(self, cloud: Cloud) -> dict[str, Array]:
+        """The cloud's fields that the analysis reads, which each frame must bring with it."""
+        return {}
 
     def further_points(self) -> int:
         """Those that the options bring, beside the cloud's."""
@@ -129,8 +129,36 @@ GUESSED_SIGNS = (
 )
 
 
+class ViewpointOptions(Options):
+    """For an analysis that declares a `viewpoint`: one, or one for each point."""
+
+    viewpoint: Array | None
+
+    @property
+    def has_many_viewpoints(self) -> bool:
+        return self.viewpoint is not None and self.viewpoint.ndim == 2
+
+    def applied_to(self, cloud: Cloud) -> Cloud:
+        """Viewpoints for each point become the cloud's, and travel as a part of it."""
+        cloud = super().applied_to(cloud)
+        if self.has_many_viewpoints:
+            return replace(cloud, viewpoint=self.viewpoint, scan_sizes=None)
+        return cloud
+
+    def for_cloud(self: Viewed, cloud: Cloud) -> Viewed:
+        rest = replace(self, viewpoint=None) if self.has_many_viewpoints else self
+        return rest.with_z_scaled(cloud.z_scale)
+
+    def require_fit_for_any_cloud(self) -> None:
+        if self.has_many_viewpoints:
+            raise InvalidInput(
+                "viewpoint must have shape (3,) here, since it serves many clouds; give each "
+                "cloud its own, as Cloud(points, viewpoint=...) or as fields vp_x, vp_y and vp_z"
+            )
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OrientOptions(Options):
+class OrientOptions(ViewpointOptions):
     """For an analysis that gives normals."""
 
     orient: str = option("auto", Choice(ORIENT_RULES), "the rule for the normals' signs")
@@ -144,28 +172,6 @@ class OrientOptions(Options):
                 raise InvalidInput(f"{name} has no effect with orient={self.orient!r}")
         if self.up is not None and self.viewpoint is not None:
             raise InvalidInput("give viewpoint or up, not both")
-
-    @property
-    def has_many_viewpoints(self) -> bool:
-        return self.viewpoint is not None and self.viewpoint.ndim == 2
-
-    def applied_to(self, cloud: Cloud) -> Cloud:
-        """Viewpoints for each point become the cloud's, and travel as a part of it."""
-        cloud = super().applied_to(cloud)
-        if self.has_many_viewpoints:
-            return replace(cloud, viewpoint=self.viewpoint, scan_sizes=None)
-        return cloud
-
-    def for_cloud(self: Oriented, cloud: Cloud) -> Oriented:
-        rest = replace(self, viewpoint=None) if self.has_many_viewpoints else self
-        return rest.with_z_scaled(cloud.z_scale)
-
-    def require_fit_for_any_cloud(self) -> None:
-        if self.has_many_viewpoints:
-            raise InvalidInput(
-                "viewpoint must have shape (3,) here, since it serves many clouds; give each "
-                "cloud its own, as Cloud(points, viewpoint=...) or as fields vp_x, vp_y and vp_z"
-            )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

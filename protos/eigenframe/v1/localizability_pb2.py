@@ -15,15 +15,17 @@ from eigenframe.v1 import cloud_pb2 as eigenframe_dot_v1_dot_cloud__pb2
 from eigenframe.v1 import types_pb2 as eigenframe_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"eigenframe/v1/localizability.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x19\x65igenframe/v1/types.proto\"\x8f\x01\n\x15LocalizabilityRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x16\n\tthreshold\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nkeep_zeros\x18\x03 \x01(\x08H\x01\x88\x01\x01\x42\x0c\n\n_thresholdB\r\n\x0b_keep_zeros\"\xa9\x03\n\x16LocalizabilityResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12\x36\n\x16translation_directions\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12\x32\n\x12translation_scores\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\x33\n\x13rotation_directions\x18\x07 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12/\n\x0frotation_scores\x18\x08 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12/\n\x11weak_translations\x18\t \x01(\x0b\x32\x14.eigenframe.v1.Array\x12,\n\x0eweak_rotations\x18\n \x01(\x0b\x32\x14.eigenframe.v1.Arrayb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"eigenframe/v1/localizability.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x19\x65igenframe/v1/types.proto\"\xa1\x02\n\x15LocalizabilityRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12\x16\n\tthreshold\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nkeep_zeros\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12)\n\tviewpoint\x18\x04 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12%\n\x07normals\x18\x05 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x16\n\x0estored_normals\x18\x06 \x01(\x08\x12&\n\x07outputs\x18\x07 \x03(\x0e\x32\x15.eigenframe.v1.DetailB\x0c\n\n_thresholdB\r\n\x0b_keep_zeros\"\xa8\x04\n\x16LocalizabilityResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12\x17\n\x0f\x63ompute_seconds\x18\x02 \x01(\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\r\x12\x0f\n\x07missing\x18\x04 \x01(\r\x12\x36\n\x16translation_directions\x18\x05 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12\x32\n\x12translation_scores\x18\x06 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12\x33\n\x13rotation_directions\x18\x07 \x01(\x0b\x32\x16.eigenframe.v1.Matrix3\x12/\n\x0frotation_scores\x18\x08 \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12/\n\x11weak_translations\x18\t \x01(\x0b\x32\x14.eigenframe.v1.Array\x12,\n\x0eweak_rotations\x18\n \x01(\x0b\x32\x14.eigenframe.v1.Array\x12)\n\x0binformation\x18\x0b \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x05pivot\x18\x0c \x01(\x0b\x32\x16.eigenframe.v1.Vector3\x12+\n\rcontributions\x18\r \x01(\x0b\x32\x14.eigenframe.v1.Array*:\n\x06\x44\x65tail\x12\x16\n\x12\x44\x45TAIL_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44\x45TAIL_CONTRIBUTIONS\x10\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.localizability_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
+  _DETAIL._serialized_start=954
+  _DETAIL._serialized_end=1012
   _LOCALIZABILITYREQUEST._serialized_start=108
-  _LOCALIZABILITYREQUEST._serialized_end=251
-  _LOCALIZABILITYRESPONSE._serialized_start=254
-  _LOCALIZABILITYRESPONSE._serialized_end=679
+  _LOCALIZABILITYREQUEST._serialized_end=397
+  _LOCALIZABILITYRESPONSE._serialized_start=400
+  _LOCALIZABILITYRESPONSE._serialized_end=952
 # @@protoc_insertion_point(module_scope)

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--fps", type=float, default=10.0, help="frames a second to play (default: 10)")
     shared.add_analysis_arguments(parser, "normals", "queries", "outputs")
     shared.add_analysis_arguments(parser, "segments", "reference")
-    shared.add_analysis_arguments(parser, "localizability")
+    shared.add_analysis_arguments(parser, "localizability", "normals", "stored_normals", "outputs")
     shared.add_cloud_arguments(parser)
 
 

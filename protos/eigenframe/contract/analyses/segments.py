@@ -9,7 +9,7 @@ import numpy as np
 from eigenframe.contract.arrays import Array
 from eigenframe.contract.cloud import Cloud
 from eigenframe.contract.errors import InvalidInput
-from eigenframe.contract.kinds import Labels, Rotations, Text
+from eigenframe.contract.kinds import Labels, Rotations, Text, as_labels
 from eigenframe.contract.options import BoxOptions, option
 from eigenframe.contract.results import CloudResult, rows
 
@@ -93,8 +93,9 @@ class SegmentsOptions(BoxOptions):
     def following(self, result: Any) -> "SegmentsOptions":
         return replace(self, reference=result)
 
-    def cloud_fields(self) -> tuple[str, ...]:
-        return () if self.label_field is None else (self.label_field,)
+    def fields_of(self, cloud: Cloud) -> dict[str, Array]:
+        name = self.label_field
+        return {} if name is None else {name: as_labels(cloud.field(name), name)}
 
 
 def _labelled(reference: Segments | Mapping[int, Any]) -> tuple[Any, Any]:
