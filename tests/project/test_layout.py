@@ -68,9 +68,6 @@ MAY_IMPORT = {
         "numpy",
         "rclpy",
         "rospy",
-        "sensor_msgs",
-        "geometry_msgs",
-        "visualization_msgs",
     },
 }
 

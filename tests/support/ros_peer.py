@@ -1,66 +1,84 @@
-"""The sensor and the listener of a ROS graph. Run with the Python that has ROS.
+"""The sensors and the listener of a ROS graph. Run with the Python that has ROS.
 
-Publishes the points in argv[1] until all three topics answer, and saves the answers in argv[2].
+argv[1] is JSON: what to "send", again and again, until each topic to "hear" has answered. The
+answers are saved in argv[2]. Messages are serialised, as hexadecimal.
 """
 
+import io
+import json
 import os
 import sys
 import time
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 
-import numpy as np
-from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import PointCloud2, PointField
-from visualization_msgs.msg import MarkerArray
+plan = json.loads(Path(sys.argv[1]).read_text())
+heard, senders = {}, []
 
-TOPICS = {"normals": PointCloud2, "pose": PoseStamped, "markers": MarkerArray}
-heard, points = {}, np.load(sys.argv[1])
-scan = PointCloud2(height=1, width=len(points), point_step=16, row_step=points.nbytes)
-scan.fields = [
-    PointField(name=name, offset=4 * index, datatype=7, count=1)
-    for index, name in enumerate(["x", "y", "z", "intensity"])
-]
-scan.header.frame_id = frame_id = f"lidar{os.getpid()}"
+
+def message_class(kind):
+    package, *_, name = kind.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
 
 if os.environ["ROS_VERSION"] == "1":
+    import genpy.dynamic
     import rospy
+    import tf2_ros
+
+    def hear(topic, message):
+        message.serialize(buffer := io.BytesIO())
+        heard[topic] = buffer.getvalue().hex()
 
     rospy.init_node("peer", anonymous=True)
-    scan.data, pause = points.tobytes(), time.sleep
-    sensor = rospy.Publisher("/scan", PointCloud2, queue_size=1)
-    for name, kind in TOPICS.items():
-        rospy.Subscriber(f"/eigenframe/{name}", kind, lambda m, n=name: heard.update({n: m}))
+    pause, static = time.sleep, tf2_ros.StaticTransformBroadcaster()
+    for topic, kind, data, definition in plan["send"]:
+        kind = kind.replace("/msg/", "/")
+        is_unpackaged = kind.startswith("livox")
+        if is_unpackaged:
+            message = genpy.dynamic.generate_dynamic(kind, definition)[kind]()
+        else:
+            message = message_class(kind)()
+        message.deserialize(bytes.fromhex(data))
+        if topic == "/tf_static":
+            static.sendTransform(message.transforms)
+        elif topic == "/tf":
+            senders.append(
+                partial(tf2_ros.TransformBroadcaster().sendTransform, message.transforms)
+            )
+        else:
+            publisher = rospy.Publisher(topic, type(message), queue_size=1)
+            senders.append(partial(publisher.publish, message))
+    for topic, kind in plan["hear"].items():
+        rospy.Subscriber(topic, message_class(kind), partial(hear, topic))
 else:
-    import array
-
     import rclpy
-    from rclpy.qos import qos_profile_sensor_data
+    from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
-    rclpy.init()
-    node, scan.data = rclpy.create_node("peer"), array.array("B", points.tobytes())
-    sensor = node.create_publisher(PointCloud2, "/scan", qos_profile_sensor_data)
-    for name, kind in TOPICS.items():
-        node.create_subscription(
-            kind, f"/eigenframe/{name}", lambda m, n=name: heard.update({n: m}), 2
-        )
+    def hear(topic, data):
+        heard[topic] = data.hex()
 
     def pause(seconds):
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             rclpy.spin_once(node, timeout_sec=seconds)
 
+    rclpy.init()
+    node = rclpy.create_node("peer")
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    for topic, kind, data, _ in plan["send"]:
+        qos = {"/tf": 100, "/tf_static": latched}.get(topic, qos_profile_sensor_data)
+        publisher = node.create_publisher(message_class(kind), topic, qos)
+        if topic == "/tf_static":
+            publisher.publish(bytes.fromhex(data))
+        else:
+            senders.append(partial(publisher.publish, bytes.fromhex(data)))
+    for topic, kind in plan["hear"].items():
+        node.create_subscription(message_class(kind), topic, partial(hear, topic), 2, raw=True)
 
-while len(heard) < len(TOPICS):
-    sensor.publish(scan)
-    pause(0.1)
-
-cloud, pose, markers = heard["normals"], heard["pose"], heard["markers"].markers
-assert {message.header.frame_id for message in (cloud, pose, *markers)} == {frame_id}
-layout = {field.name: ("<f4", field.offset) for field in cloud.fields}
-place, turn, size = pose.pose.position, pose.pose.orientation, markers[-1].scale
-np.savez(
-    sys.argv[2],
-    cloud=np.frombuffer(bytes(cloud.data), layout),
-    pose=[place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w],
-    extents=[size.x, size.y, size.z],
-    kinds=[marker.type for marker in markers],
-)
+while len(heard) < len(plan["hear"]):
+    for send in senders:
+        send()
+    pause(0.2)
+Path(sys.argv[2]).write_text(json.dumps(heard))

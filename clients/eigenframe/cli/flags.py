@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentError, ArgumentParser, Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -18,11 +18,17 @@ from eigenframe.formats.reading import Reading
 from eigenframe.server.settings import flag_of
 
 
-def add_flags(parser: ArgumentParser, analysis: str, omit: Collection[str]) -> None:
-    """One for each option that callers give, in a group named for the analysis."""
+def add_flags(
+    parser: ArgumentParser, analysis: str, omit: Collection[str], defaults: Mapping[str, Any] = {}
+) -> None:
+    """One for each option that callers give, in a group named for the analysis.
+
+    `defaults` are those in which the command differs from the method.
+    """
     group = parser.add_argument_group(analysis)
-    for name, option in reversed(_offered(analysis).items()):
+    for name, option in reversed(offered(analysis).items()):
         if name not in omit:
+            option = option._replace(default=defaults.get(name, option.default))
             flag = f"-{name}" if len(name) == 1 else flag_of(name)
             with suppress(ArgumentError):  # Two analyses of one command share the flag.
                 group.add_argument(flag, default=option.default, **_described(option))
@@ -32,14 +38,14 @@ def given(arguments: Namespace, analysis: str) -> dict[str, Any]:
     """Keywords for the analysis's method, with what any file among them holds."""
     return {
         name: _loaded(getattr(arguments, name), option.kind, arguments)
-        for name, option in _offered(analysis).items()
+        for name, option in offered(analysis).items()
         if hasattr(arguments, name)
     }
 
 
 def files_among(arguments: Namespace, analysis: str) -> list[Path]:
     """Those that the options name, which no output may replace."""
-    values = (getattr(arguments, name, None) for name in _offered(analysis))
+    values = (getattr(arguments, name, None) for name in offered(analysis))
     return [value for value in values if isinstance(value, Path)]
 
 
@@ -54,7 +60,7 @@ def for_box_beside_normals(options: dict[str, Any]) -> dict[str, Any]:
     return options if options["box"] in STANDING_BOXES else {**options, "up": None}
 
 
-def _offered(analysis: str) -> dict[str, Option]:
+def offered(analysis: str) -> dict[str, Option]:
     declared = declared_analyses()[analysis].declared()
     return {name: option for name, option in declared.items() if option.help is not None}
 
@@ -77,7 +83,7 @@ def _described(option: Option) -> dict[str, Any]:
         case kinds.Position() | kinds.Direction():
             keywords = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
         case kinds.Names(choices, groups):
-            keywords = {"type": _names, "metavar": "A,B"}
+            keywords = {"type": names_in, "metavar": "A,B"}
             meaning = f"{meaning}, among {', '.join([*choices, *groups])}"
             default = ",".join(default)
         case kinds.Points():
@@ -95,7 +101,7 @@ def _described(option: Option) -> dict[str, Any]:
     return {**keywords, "help": meaning if default is None else f"{meaning} (default: {default})"}
 
 
-def _names(text: str) -> list[str]:
+def names_in(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
 

@@ -41,9 +41,9 @@ def camera_of(info: Any, image_topic: str) -> Camera:
     """A CameraInfo describes raw and rectified images alike. Only a topic's name says which."""
     raw, projection, distortion = (_numbers(info, name) for name in "KPD")
     name = image_topic.rpartition("/")[2]
-    is_raw = ("raw" in name and "rect" not in name) or not projection.any()
+    is_named_raw = "raw" in name and "rect" not in name
     # Some drivers fill in only one of the two matrices.
-    is_raw = is_raw and raw.any()
+    is_raw = raw.any() and (is_named_raw or not projection.any())
     matrix = raw.reshape(3, 3) if is_raw else projection.reshape(3, 4)[:, :3]
     binning = max(info.binning_x, 1), max(info.binning_y, 1)
     matrix[:2, 2] -= info.roi.x_offset, info.roi.y_offset

@@ -1,6 +1,6 @@
 """Points as the fields of a sensor_msgs/PointCloud2, for any library's class of that name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,15 +57,15 @@ def packed(cloud: Cloud) -> Packed:
     return _extended(nothing, with_coordinates(cloud, fields))
 
 
-def with_columns(message: Any, columns: Mapping[str, Array], kept: Sequence[str]) -> Packed:
+def with_columns(message: Any, columns: Mapping[str, Array], unlisted: Collection[str]) -> Packed:
     """The message's points, byte for byte, each followed by its values in `columns`.
 
-    Of the message's own fields, those in `kept` are still listed.
+    Its fields in `unlisted` become padding.
     """
     fields = [Field(f.name, f.offset, f.datatype, f.count) for f in message.fields]
     own = Packed(
         point_records(message),
-        [field for field in fields if field.name in kept and field.name not in columns],
+        [field for field in fields if field.name not in (*unlisted, *columns)],
         message.height,
         bool(message.is_bigendian),
         bool(message.is_dense),
@@ -78,10 +78,10 @@ def _extended(first: Packed, columns: Mapping[str, Array]) -> Packed:
     count, end = first.records.shape
     order = ">" if first.is_bigendian else "<"
     fields = list(first.fields)
-    layout = {}
+    layout: Any = {}
     for name, values in columns.items():
         offset = _rounded_up(end, values.itemsize)
-        kind = np.dtype((values.dtype.newbyteorder(order), values.shape[1:]))
+        kind = np.dtype((order + values.dtype.str[1:], values.shape[1:]))
         datatype = _DATATYPE_NUMBERS[values.dtype.str[1:]]
         fields.append(Field(name, offset, datatype, kind.itemsize // values.itemsize))
         layout[name] = kind, offset

@@ -141,7 +141,7 @@ def _turned(vector: Array, quaternion: Array) -> Array:
 
 def _slerp(start: Array, end: Array, share: float) -> Array:
     """The turn that is this share of the shorter way from one to the other."""
-    cosine = start @ end
+    cosine = float(start @ end)
     nearer_end = end if cosine >= 0 else -end
     angle = np.arccos(min(abs(cosine), 1))
     if angle == 0:
