@@ -212,6 +212,8 @@ def test_a_survey_file_keeps_its_digits_and_colours_in_a_bag(run, tmp_path, rng)
     records = records_of(cloud)
     assert_array_equal(columns(records, *"xyz", "id"), np.c_[points, np.arange(50)])
     assert_array_equal(records["rgb"].view("u4"), 0xC8C8C8)
+    write_cloud(tmp_path / "feet.npy", Cloud(points, z_scale=0.3048))
+    assert "another unit" in run("normals", "feet.npy", "-o", "b.mcap", "-k", 9, status=1).err
 
 
 def test_a_bag_is_written_whole_or_not_at_all(run, tmp_path, rng):

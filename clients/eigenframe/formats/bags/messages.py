@@ -41,7 +41,7 @@ class Message(NamedTuple):
         if self.is_cdr:
             return bytes(self.data)
         with library_errors(f"{self.type.rpartition('/')[2]} message"):
-            return bytes(_ros1_types().ros1_to_cdr(self.data, self.type))
+            return bytes(ros2_types().ros1_to_cdr(self.data, self.type))
 
 
 def read_cdr(file: BinaryIO, _: Reading) -> Cloud:

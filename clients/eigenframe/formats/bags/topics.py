@@ -56,6 +56,9 @@ class Bag:
         sensors = self.topics(POINTCLOUD2, LIVOX, LASER_SCAN, IMAGE)
         if name is not None and (named := topic_named(name, sensors)):
             return named
+        clouds = [topic for topic in self.topics(POINTCLOUD2, LIVOX) if topic.messages]
+        if name is None and len(clouds) == 1:
+            return clouds[0]
         usable = [topic for topic in sensors if self._holds_points(topic)]
         if not usable:
             others = ", ".join(f"{topic.name!r} ({topic.type!r})" for topic in self._topics)
@@ -64,18 +67,14 @@ class Bag:
         if name is not None:
             raise FileError(f"there is no cloud topic {name!r}; there is {listed}")
         used = [topic for topic in usable if topic.messages] or usable
-        best = [topic for topic in used if topic in self.topics(POINTCLOUD2, LIVOX)] or used
-        if len(best) > 1:
+        if len(used) > 1:
             raise FileError(f"choose a cloud topic with the topic option (--topic): {listed}")
-        return best[0]
+        return used[0]
 
     def _holds_points(self, topic: Topic) -> bool:
         if usual_type(topic.type) != IMAGE:
             return True
-        try:
-            return topic.messages > 0 and self.first(topic).encoding in DEPTH_ENCODINGS
-        except FileError:  # A damaged picture must not keep the clouds beside it from being read.
-            return False
+        return topic.messages > 0 and self.first(topic).encoding in DEPTH_ENCODINGS
 
 
 def topic_named(name: str, topics: list[Topic]) -> Topic | None:

@@ -90,6 +90,8 @@ def _serialised(cloud: Cloud) -> bytes:
     seconds, nanoseconds = divmod(cloud.stamp, NANOSECONDS)
     if seconds > _LAST_SECOND:
         raise FileError(f"a ROS 2 stamp ends at {_LAST_SECOND} s, but this one is {seconds} s")
+    if cloud.z_scale != 1:
+        raise FileError("z has another unit than x and y, which a PointCloud2 cannot say")
     if cloud.viewpoint is not None and cloud.viewpoint.any():  # Only fields can hold it.
         cloud = replace(cloud, viewpoint=cloud.viewpoints_of(), scan_sizes=None)
     cloud = with_viewpoint_fields(cloud)
