@@ -107,7 +107,8 @@ def test_a_stream_takes_any_cloud_as_queries(ef, cloud):
         *((name, name, ()) for name in ANALYSES),
         ("tiles", "normals", ["queries", "window"]),
         ("ros", "normals", ["queries"]),
-        ("ros", "axes", []),
+        *(("ros", name, ()) for name in ("axes", "voxels", "segments")),
+        ("ros", "localizability", ["normals"]),
     ],
 )
 def test_a_command_has_a_flag_for_each_option(run, capsys, command, name, left_out):

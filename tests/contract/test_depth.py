@@ -153,7 +153,7 @@ def test_a_folder_is_its_images_only_with_intrinsics(run, tmp_path, depth):
     ("name", "intrinsics", "cause"),
     [
         ("grey.png", TYPED, "1 of 8"),
-        ("cloud.pcd", TYPED, "PNG and TIFF only"),
+        ("cloud.pcd", TYPED, "depth images only"),
         ("grey.png", "525,0 525,0 319,5 239,5", "points for decimals"),
         ("grey.png", "camera.yaml", "FX,FY,CX,CY"),
     ],
