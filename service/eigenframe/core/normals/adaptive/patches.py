@@ -1,8 +1,8 @@
 """Planes fitted at five coarser scales, for the adaptive normals to choose from.
 
-A cell is from 4 to 1,024 points that the k-d order keeps together. A patch is the plane through a
-cell's 16 nearest cell centroids. Centroids average the noise away, and span the gaps between scan
-lines, at a cost that falls fourfold with each scale.
+A cell is from 8 to 1,024 points that the k-d order keeps together. A patch is the plane through a
+cell's 16 nearest cell centroids, or 8 at the finest scale. Centroids average the noise away, and
+span the gaps between scan lines, at a cost that falls with each scale.
 """
 
 from functools import partial

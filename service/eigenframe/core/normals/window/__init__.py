@@ -1,7 +1,6 @@
 """Plain PCA of the usable pixels in a square around each one, with no tree.
 
 | Job                                            | Module    |
-| the call, with its checks and signs            | `fitting` |
 | cutting the image into tiles                   | `layout`  |
 | reading a depth image or an organised cloud    | `pixels`  |
 | sums of runs, at one cost for any length       | `sliding` |
