@@ -20,7 +20,8 @@ from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
 from eigenframe.core import jit, kernel_cache, numba_internals
 from eigenframe.core.blas import serial_blas
-from eigenframe.core.simd.memory import load, peek, store_packed
+from eigenframe.core.simd.memory import load, peek
+from eigenframe.core.simd.packing import store_packed
 from support import ROOT
 
 

@@ -6,13 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenframe.client import Client
 from eigenframe.core.jit import kernel
+from eigenframe.core.neighbours.candidates import queries_of_part
 from eigenframe.core.points import gather
-from eigenframe.core.simd.lanes import LANES, splat
+from eigenframe.core.simd.lanes import LANES, PART, splat
 from eigenframe.core.simd.memory import load, store
 from eigenframe.core.simd.vectors import load_rows, store_rows
 from eigenframe.core.solver import resolution, sums
 from eigenframe.core.solver.moments import moments_of_runs, unpack
-from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, XX, XY, X
+from eigenframe.core.solver.packed import PACKED_SIZE, XX, XY, X
 from eigenframe.core.solver.resolution import storage_error_in_lanes, zero_noise_in_lanes
 from eigenframe.core.solver.running import RunningFactor
 from eigenframe.core.solver.summary import summarise
@@ -37,8 +38,12 @@ def one_pass(points):
 @kernel
 def sum_in_lanes(offsets, node, anchors, totals):
     sums.clear_sums(totals)
-    sums.add_to_slot(totals, COUNT, splat(float(len(offsets))))
-    sums.add_offsets(totals, offsets, len(offsets), np.float64)
+    for lane in range(0, LANES, PART):
+        part = sums.no_sums_in_part(np.float64)
+        for offset in offsets:
+            x, y, z = queries_of_part(offset, lane)
+            part = sums.with_offsets(part, (x, y, z), x < np.inf)
+        sums.add_part(totals, lane, part)
     sums.add_node(totals, node, load_rows(anchors, 0), splat(1.0) > 0.0)
     _, scatter, _ = sums.moments_from_sums(totals)
     store_rows(totals, X * LANES, sums.mean_offset(totals))

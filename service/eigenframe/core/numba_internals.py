@@ -14,6 +14,7 @@ import numpy.ma  # noqa: F401  Numba would import it at a first call, which a fo
 from llvmlite.binding import ffi
 from numba.core import caching, cgutils, compiler, event, serialize
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 COMPILER_VERSION = f"{numba.__version__} {llvmlite.__version__}"
@@ -63,6 +64,10 @@ def processor_of(context: Any) -> tuple[str, str, str]:
     """The target triple, the CPU's name, and its features separated by commas."""
     triple, name, features = context.codegen().magic_tuple()
     return triple, name, features
+
+
+def target_processor() -> tuple[str, str, str]:
+    return processor_of(cpu_target.target_context)
 
 
 def context_of(compiled: Any) -> Any:

@@ -12,6 +12,7 @@ from eigenframe.contract.arrays import rounding_of
 from eigenframe.contract.cloud import is_lone_zero
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.pool import checkpoint, steps
+from eigenframe.core.recycling import recycled_bytes
 from eigenframe.core.simd.across import lane_numbers
 from eigenframe.core.simd.lanes import LANES, splat
 from eigenframe.core.simd.memory import load, peek, poke
@@ -132,11 +133,11 @@ def whole_lanes(count: int) -> int:
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """Like np.empty, starting on a cache line so that no load of lanes straddles two."""
+    """Like np.empty, but recycled, and on a cache line so that no load of lanes straddles two."""
     size = dtype.itemsize
     for length in shape:
         size *= length
-    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    raw = recycled_bytes(size + _CACHE_LINE)
     return np.ndarray(shape, dtype, raw, _bytes_to_cache_line(raw))
 
 

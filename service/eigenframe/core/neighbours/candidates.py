@@ -4,8 +4,8 @@
 and the bits of the point's index. Distances are computed again wherever they are needed, always
 by `distances_to`, which is cheaper than storing them.
 
-`packet` is float32, (PACKET_ROWS * LANES,): the lanes' x, y, z and limit, stored so that one lane
-at a time can be read.
+`packet` is float32, (PACKET_ROWS * LANES,): the lanes' x, y, z, limit and the bits of their places
+for ties, stored so that a lane or a part at a time can be read.
 """
 
 import numpy as np
@@ -21,12 +21,13 @@ from eigenframe.core.simd.across import (
     without_lowest_bit,
 )
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, from_ordinals, ordinals, splat
-from eigenframe.core.simd.memory import load, peek, poke, store_packed
+from eigenframe.core.simd.memory import load, load_part, peek, poke
+from eigenframe.core.simd.packing import store_packed
 from eigenframe.core.simd.vectors import Vector, dot, minus
 
-CANDIDATE_ROWS = PACKET_ROWS = 4
+CANDIDATE_ROWS = 4
 _INDEX_ROW = 3
-LIMIT_ROW = 3
+LIMIT_ROW, TIES_ROW, PACKET_ROWS = 3, 4, 5
 FAR = np.float32(1e32)
 """The squared distance beyond which nothing is a neighbour: float32 sums would overflow."""
 
@@ -116,6 +117,16 @@ def list_within(
 @inline
 def query_of(packet: Array, lane: int) -> Vector:
     return peek(packet, lane), peek(packet, LANES + lane), peek(packet, 2 * LANES + lane)
+
+
+@inline
+def queries_of_part(packet: Array, lane: int) -> Vector:
+    """The PART queries from `lane` on."""
+    return (
+        load_part(packet, lane),
+        load_part(packet, LANES + lane),
+        load_part(packet, 2 * LANES + lane),
+    )
 
 
 @inline

@@ -13,7 +13,7 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
-from eigenframe.core.points import Points
+from eigenframe.core.points import Points, aligned_empty, whole_lanes
 from eigenframe.core.simd.across import (
     ALL_BITS,
     bits,
@@ -24,7 +24,8 @@ from eigenframe.core.simd.across import (
     without_lowest_bit,
 )
 from eigenframe.core.simd.lanes import LANES, convert, maximum, minimum, splat, where
-from eigenframe.core.simd.memory import load, store, store_packed
+from eigenframe.core.simd.memory import load, store
+from eigenframe.core.simd.packing import store_packed
 from eigenframe.core.stopping import must_stop
 
 _GUESSED_PASSES = 12
@@ -50,8 +51,9 @@ class Spare(NamedTuple):
 
 def spare_for(length: int, precision: np.dtype[Any]) -> Spare:
     """For a run of this length, whose right side is at most half of it."""
-    room = length // 2 + 2 * LANES  # A packed store writes whole lanes, however few it keeps.
-    return Spare(np.empty((3, room), precision), np.empty(room, np.int32))
+    # A packed store writes whole lanes, however few it keeps.
+    room = whole_lanes(length // 2) + 2 * LANES
+    return Spare(aligned_empty((3, room), precision), aligned_empty((room,), np.dtype(np.int32)))
 
 
 @inline

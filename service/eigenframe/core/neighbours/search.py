@@ -18,7 +18,7 @@ from eigenframe.core.neighbours.selection import (
     places_for_ties,
     reset_nearest,
 )
-from eigenframe.core.neighbours.sums import Balls, add_candidates
+from eigenframe.core.neighbours.sums import add_candidates, add_candidates_precisely, set_limits
 from eigenframe.core.neighbours.tree import Tree, moments_row
 from eigenframe.core.neighbours.walk import bounds_of, box_at, gap, next_slot, open_group, reach
 from eigenframe.core.neighbours.workspace import Workspace
@@ -96,29 +96,36 @@ def sum_neighbours(
         count = add_leaf(candidates, count, leaf, node * LANES, space.packet, bits(touched))
         is_full = count > room
         if k > 0:
-            ranked = _rank(space, queries, ranked, count, flush=is_full)
+            ranked = _rank(space, ranked, count, flush=is_full)
             limit = kth_distance(space.nearest, k)
             widest = largest(limit)
             if is_full:
                 count = ranked = drop_outgrown(candidates, count, queries, limit, k)
         elif is_full:
             # With no k the limits never shrink, so these candidates can be summed already.
-            balls = Balls(queries, limit, no_ties)
-            add_candidates(space.sums, space.offsets, candidates, count, balls, precise)
+            _sum(space, count, limit, no_ties, precise)
             count = 0
 
     ties = no_ties
     if k > 0:
-        _rank(space, queries, ranked, count, flush=True)
+        _rank(space, ranked, count, flush=True)
         limit = kth_distance(space.nearest, k)
         ties = places_for_ties(space.nearest, k)
-    balls = Balls(queries, limit, ties)
-    add_candidates(space.sums, space.offsets, candidates, count, balls, precise)
+    _sum(space, count, limit, ties, precise)
     return limit, count
 
 
 @inline
-def _rank(space: Workspace, queries: Vector, ranked: int, count: int, flush: bool) -> int:
+def _sum(space: Workspace, count: int, limit: Lanes, ties: Lanes, precise: bool) -> None:
+    set_limits(space.packet, limit, ties)
+    if precise:
+        add_candidates_precisely(space.sums, space.candidates, count, space.packet)
+    else:
+        add_candidates(space.sums, space.candidates, count, space.packet)
+
+
+@inline
+def _rank(space: Workspace, ranked: int, count: int, flush: bool) -> int:
     """Merge candidates ranked..count into the nearest, and return how far that got.
 
     Only whole batches are merged, so a `flush` pads the last one.
@@ -127,6 +134,6 @@ def _rank(space: Workspace, queries: Vector, ranked: int, count: int, flush: boo
         pad(space.candidates, count, count + BATCH - 1)
         count += BATCH - 1
     while ranked + BATCH <= count:
-        merge_batch(space.nearest, space.candidates, ranked, queries)
+        merge_batch(space.nearest, space.candidates, ranked, space.packet)
         ranked += BATCH
     return ranked

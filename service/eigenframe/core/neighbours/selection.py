@@ -12,9 +12,10 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
-from eigenframe.core.neighbours.candidates import distances_to, position_of
+from eigenframe.core.neighbours.candidates import distances_to, position_of, queries_of_part
 from eigenframe.core.simd.lanes import (
     LANES,
+    PART,
     Lanes,
     convert,
     emit_maximum,
@@ -24,8 +25,7 @@ from eigenframe.core.simd.lanes import (
     ordinals,
     splat,
 )
-from eigenframe.core.simd.memory import load, store
-from eigenframe.core.simd.vectors import Vector
+from eigenframe.core.simd.memory import load, load_part, store
 
 BATCH = 4
 """Candidates merged at once. Larger batches need fewer comparisons but spill the registers."""
@@ -39,33 +39,35 @@ def reset_nearest(nearest: Array, limit: Lanes) -> None:
 
 
 @inline
-def merge_batch(nearest: Array, candidates: Array, first: int, queries: Vector) -> None:
+def merge_batch(nearest: Array, candidates: Array, first: int, packet: Array) -> None:
     """Merge the distances of candidates first..first + BATCH into `nearest`.
 
     The batch meets each BATCH rows in turn. The smaller half of the two stays in those rows, and
     the larger half is carried on to the next, until it drops off the end.
     """
-    carried = _sorted(
-        (
-            ordinals(distances_to(position_of(candidates, first), queries)),
-            ordinals(distances_to(position_of(candidates, first + 1), queries)),
-            ordinals(distances_to(position_of(candidates, first + 2), queries)),
-            ordinals(distances_to(position_of(candidates, first + 3), queries)),
+    for lane in range(0, LANES, PART):
+        queries = queries_of_part(packet, lane)
+        carried = _sorted(
+            (
+                ordinals(distances_to(position_of(candidates, first), queries)),
+                ordinals(distances_to(position_of(candidates, first + 1), queries)),
+                ordinals(distances_to(position_of(candidates, first + 2), queries)),
+                ordinals(distances_to(position_of(candidates, first + 3), queries)),
+            )
         )
-    )
-    for at in range(0, nearest.size, BATCH * LANES):
-        held = (
-            load(nearest, at),
-            load(nearest, at + LANES),
-            load(nearest, at + 2 * LANES),
-            load(nearest, at + 3 * LANES),
-        )
-        merged = _merged((*held, *carried))
-        store(nearest, at, merged[0])
-        store(nearest, at + LANES, merged[1])
-        store(nearest, at + 2 * LANES, merged[2])
-        store(nearest, at + 3 * LANES, merged[3])
-        carried = merged[4], merged[5], merged[6], merged[7]
+        for at in range(lane, nearest.size, BATCH * LANES):
+            held = (
+                load_part(nearest, at),
+                load_part(nearest, at + LANES),
+                load_part(nearest, at + 2 * LANES),
+                load_part(nearest, at + 3 * LANES),
+            )
+            merged = _merged((*held, *carried))
+            store(nearest, at, merged[0])
+            store(nearest, at + LANES, merged[1])
+            store(nearest, at + 2 * LANES, merged[2])
+            store(nearest, at + 3 * LANES, merged[3])
+            carried = merged[4], merged[5], merged[6], merged[7]
 
 
 @inline

@@ -1,58 +1,59 @@
 """Choosing each lane's neighbours among the candidates, and adding them to the solver's sums."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from eigenframe.contract import Array
-from eigenframe.core.jit import routine
-from eigenframe.core.neighbours.candidates import distances_to, position_of
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, ordinals, splat
-from eigenframe.core.simd.vectors import Vector, choose, minus, store_rows
-from eigenframe.core.solver.packed import COUNT
-from eigenframe.core.solver.sums import add_offsets, add_to_slot
+from eigenframe.core.jit import inline, routine
+from eigenframe.core.neighbours.candidates import (
+    LIMIT_ROW,
+    TIES_ROW,
+    position_of,
+    queries_of_part,
+)
+from eigenframe.core.simd.lanes import LANES, PART, Lanes, convert, from_ordinals, ordinals
+from eigenframe.core.simd.memory import load_part, store
+from eigenframe.core.simd.vectors import converted, dot, minus
+from eigenframe.core.solver.sums import add_part, no_sums_in_part, with_offsets
 
-BLOCK = 64
-"""Candidates summed at once: few enough for float32 and for the L1 cache."""
+_BLOCK = 64
+"""Candidates summed at once: few enough for float32."""
 
 
-class Balls(NamedTuple):
-    """Each lane's neighbourhood."""
-
-    queries: Vector
-    limit: Lanes
-    """Every candidate under this squared distance is a neighbour."""
-    ties: Lanes
-    """How many of those at exactly the limit are neighbours too, the first ones met."""
+@inline
+def set_limits(packet: Array, limit: Lanes, ties: Lanes) -> None:
+    """Every candidate under a lane's `limit` is its neighbour, as are the first `ties` at it."""
+    store(packet, LIMIT_ROW * LANES, limit)
+    store(packet, TIES_ROW * LANES, from_ordinals(ties))
 
 
 @routine
-def add_candidates(
-    sums: Array, offsets: Array, candidates: Array, count: int, balls: Balls, precise: bool
-) -> None:
-    """Add to each lane's `sums` its neighbours among the first `count` candidates.
+def add_candidates(sums: Array, candidates: Array, count: int, packet: Array) -> None:
+    """Add to each lane's `sums` its neighbours among the first `count`, a block in float32."""
+    _add_candidates(sums, candidates, count, packet, np.float32)
 
-    A block is summed in float32, or in float64 if `precise`. Choosing and summing are separate
-    loops, through the scratch `offsets`, (BLOCK * 3 * LANES,). As one loop they have more running
-    values than AVX2 has registers, and take twice as long.
-    """
-    queries, limit, ties = balls
-    bound = ordinals(limit)
-    zero = splat(np.float32(0))
-    for start in range(0, count, BLOCK):
-        size = min(BLOCK, count - start)
-        taken = splat(np.int32(0))
-        for index in range(size):
-            position = position_of(candidates, start + index)
-            distances = ordinals(distances_to(position, queries))
-            # The ordinal after the bound is the next float, which lets in a tie and nothing else.
-            inside = distances < bound + convert(ties > 0, np.int32)
-            ties -= convert(distances == bound, np.int32)
-            taken += convert(inside, np.int32)
-            offset = choose(inside, minus(position, queries), (zero, zero, zero))
-            store_rows(offsets, 3 * LANES * index, offset)
-        add_to_slot(sums, COUNT, taken)
-        if precise:
-            add_offsets(sums, offsets, size, np.float64)
-        else:
-            add_offsets(sums, offsets, size, np.float32)
+
+@routine
+def add_candidates_precisely(sums: Array, candidates: Array, count: int, packet: Array) -> None:
+    _add_candidates(sums, candidates, count, packet, np.float64)
+
+
+@inline
+def _add_candidates(
+    sums: Array, candidates: Array, count: int, packet: Array, precision: Any
+) -> None:
+    for lane in range(0, LANES, PART):
+        queries = queries_of_part(packet, lane)
+        bound = ordinals(load_part(packet, LIMIT_ROW * LANES + lane))
+        ties = ordinals(load_part(packet, TIES_ROW * LANES + lane))
+        for start in range(0, count, _BLOCK):
+            block = no_sums_in_part(precision)
+            for index in range(start, min(start + _BLOCK, count)):
+                offset = minus(position_of(candidates, index), queries)
+                distances = ordinals(dot(offset, offset))
+                # The ordinal after the bound is the next float, which lets in a tie and no more.
+                inside = distances < bound + convert(ties > 0, np.int32)
+                ties -= convert(distances == bound, np.int32)
+                block = with_offsets(block, converted(offset, precision), inside)
+            add_part(sums, lane, block)

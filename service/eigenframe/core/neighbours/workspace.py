@@ -10,7 +10,6 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.neighbours.candidates import CANDIDATE_ROWS, PACKET_ROWS
 from eigenframe.core.neighbours.selection import BATCH
-from eigenframe.core.neighbours.sums import BLOCK
 from eigenframe.core.neighbours.tree import BOX_ROWS, MAX_LEVELS
 from eigenframe.core.neighbours.walk import Walk
 from eigenframe.core.points import aligned_empty
@@ -33,8 +32,6 @@ class Workspace(NamedTuple):
     """This and the one before are laid out by `candidates`."""
     nearest: Array
     """Laid out by `selection`."""
-    offsets: Array
-    """Laid out by `sums`."""
     sums: Array
     """Laid out by `solver.sums`."""
 
@@ -56,7 +53,6 @@ def _new_workspace(k: int) -> Workspace:
         candidates=aligned_empty((CANDIDATE_ROWS, _capacity(k)), np.dtype(np.float32)),
         packet=_rows_of_lanes(PACKET_ROWS, np.float32),
         nearest=_rows_of_lanes(ceil(k / BATCH) * BATCH, np.int32),
-        offsets=_rows_of_lanes(3 * BLOCK, np.float32),
         sums=_rows_of_lanes(PACKED_SIZE, np.float64),
     )
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenframe.contract import Array, Status
+from eigenframe.core.claims import Claims, alone, next_piece, share_out
 from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.neighbours.candidates import list_within, query_of
 from eigenframe.core.neighbours.packet import PLANE_POINTS, Fit, Neighbourhood, Search, fit_packet
@@ -15,7 +16,7 @@ from eigenframe.core.neighbours.workspace import Workspace, workspace
 from eigenframe.core.normals.orientation import Facing, face
 from eigenframe.core.normals.own_fits import OWN_K, OWN_ROWS, empty_own_fits, keep_own_fits
 from eigenframe.core.normals.staging import new_staging, put_matrices, put_numbers, put_vectors
-from eigenframe.core.points import Points, whole_lanes
+from eigenframe.core.points import Points, aligned_empty, whole_lanes
 from eigenframe.core.pool import MANY_ROWS, fill, parallel_map, spans, thread_count
 from eigenframe.core.simd.across import bits, lane_numbers, lowest_bit, without_lowest_bit
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, where
@@ -33,6 +34,9 @@ _PIECES_A_THREAD = 8
 _SMALLEST_PIECE = 1024
 """The fewest points that are worth handing to another thread."""
 _LARGEST_PIECE = 32768
+_CLAIMS_A_THREAD = 48
+_SMALLEST_CLAIM = 128
+_LARGEST_CLAIM = 4096
 _LARGEST_REVISED = 4096
 """The own fits of so many points are still in the cache when they are read."""
 
@@ -113,26 +117,34 @@ def fit_all(
     search = Search(tree, queries, wanted)
     fits = empty_fits(queries.used, size, outputs, listed)
 
-    def fit(span: tuple[int, int]) -> None:
-        start, stop = span
-        scratch = _Scratch(
-            space=workspace(wanted.k),
-            staging=new_staging(),
-            indices=np.empty(listed + LANES, np.int32),
-            own_fits=empty_own_fits(whole_lanes(stop - start) // LANES) if revise else _NO_OWN_FITS,
-        )
-        stoppable(_fit_span, search, span, facing, fits, scratch)
-        if revise:
-            revise(fits, span, scratch.own_fits)
+    def fit(claims: Claims, own_fits: Array = _NO_OWN_FITS) -> None:
+        indices = np.empty(listed + LANES, np.int32)
+        scratch = _Scratch(workspace(wanted.k), new_staging(), indices, own_fits)
+        stoppable(_fit_claimed, search, claims, facing, fits, scratch)
 
-    parallel_map(fit, leaf_spans(queries.used, _LARGEST_REVISED if revise else _LARGEST_PIECE))
+    if revise is None:
+        piece = _piece_size(queries.used, _CLAIMS_A_THREAD, _SMALLEST_CLAIM, _LARGEST_CLAIM)
+        share_out(fit, queries.used, piece, least_share=_SMALLEST_PIECE)
+        return fits
+
+    def fit_and_revise(span: tuple[int, int]) -> None:
+        start, stop = span
+        own_fits = empty_own_fits(whole_lanes(stop - start) // LANES)
+        fit(alone(start, stop), own_fits)
+        revise(fits, span, own_fits)
+
+    parallel_map(fit_and_revise, leaf_spans(queries.used, _LARGEST_REVISED))
     return fits
 
 
 def leaf_spans(count: int, largest: int = _LARGEST_PIECE) -> list[tuple[int, int]]:
     """Pieces of `count` points for the threads to share, each starting on a whole leaf."""
-    leaves = count // LANES // (_PIECES_A_THREAD * thread_count())
-    return spans(count, min(max(leaves * LANES, _SMALLEST_PIECE), largest))
+    return spans(count, _piece_size(count, _PIECES_A_THREAD, _SMALLEST_PIECE, largest))
+
+
+def _piece_size(count: int, pieces_a_thread: int, smallest: int, largest: int) -> int:
+    leaves = count // LANES // (pieces_a_thread * thread_count())
+    return min(max(leaves * LANES, smallest), largest)
 
 
 def empty_fits(usable: int, size: int, outputs: Collection[str], listed: int) -> Fits:
@@ -140,39 +152,38 @@ def empty_fits(usable: int, size: int, outputs: Collection[str], listed: int) ->
     for name, (shape, dtype, if_missing) in _LAYOUT.items():
         if name not in outputs and name not in _ALWAYS_KEPT:
             continue
-        arrays[name] = np.empty((size, *shape), dtype)
+        arrays[name] = aligned_empty((size, *shape), np.dtype(dtype))
         if usable < size or size >= MANY_ROWS:
             fill(arrays[name], if_missing)
-    return Fits(**arrays, neighbours=np.empty((usable if listed else 0, listed), np.int32))
+    neighbours = aligned_empty((usable if listed else 0, listed), np.dtype(np.int32))
+    return Fits(**arrays, neighbours=neighbours)
 
 
 @kernel
-def _fit_span(
-    search: Search,
-    span: tuple[int, int],
-    facing: Facing,
-    fits: Fits,
-    scratch: _Scratch,
-    meter: Array,
+def _fit_claimed(
+    search: Search, claims: Claims, facing: Facing, fits: Fits, scratch: _Scratch, meter: Array
 ) -> None:
-    """Fit the queries of a span, a packet at a time."""
-    start, stop = span
-    for first in range(start, stop, LANES):
-        rows = search.queries.rows[first:]
-        pending = bits(lane_numbers() < stop - first)
-        precise = False  # The first try is in float32, which settles nearly every lane.
-        while pending:
-            fit = fit_packet(search, first, pending, precise, scratch.space, meter)
-            if must_stop(meter, 0):
-                return
-            write_fit(fits, fit, facing, scratch.space.sums, rows, scratch.staging)
-            if len(fits.neighbours):
-                _list_nearest(fits.neighbours[first:], fit.settled, fit.candidates, scratch)
-            if len(scratch.own_fits):
-                leaf = (first - start) // LANES
-                keep_own_fits(scratch.own_fits[leaf], fit, scratch.space)
-            pending &= ~fit.settled
-            precise = True
+    """Fit the queries of each piece that this thread gets, a packet at a time."""
+    for _ in range(claims.turns):
+        start, stop = next_piece(claims)
+        if start >= stop:
+            return
+        for first in range(start, stop, LANES):
+            rows = search.queries.rows[first:]
+            pending = bits(lane_numbers() < stop - first)
+            precise = False  # The first try is in float32, which settles nearly every lane.
+            while pending:
+                fit = fit_packet(search, first, pending, precise, scratch.space, meter)
+                if must_stop(meter, 0):
+                    return
+                write_fit_inline(fits, fit, facing, scratch.space.sums, rows, scratch.staging)
+                if len(fits.neighbours):
+                    _list_nearest(fits.neighbours[first:], fit.settled, fit.candidates, scratch)
+                if len(scratch.own_fits):
+                    leaf = (first - claims.start) // LANES
+                    keep_own_fits(scratch.own_fits[leaf], fit, scratch.space)
+                pending &= ~fit.settled
+                precise = True
 
 
 @inline
@@ -217,6 +228,10 @@ def write_fit(
         diagonal, off_diagonal = fit.scatter
         covariance = scaled(diagonal, to_covariance), scaled(off_diagonal, to_covariance)
         put_matrices(fits.covariances, covariance, rows, lanes, staging)
+
+
+write_fit_inline = inline(write_fit.py_func)  # type: ignore[attr-defined]
+"""Merged into a loop, it works out only the outputs that are asked for."""
 
 
 @routine

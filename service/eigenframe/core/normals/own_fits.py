@@ -5,28 +5,23 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.contract.analyses.normals import DEFAULT_K
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.neighbours.candidates import distances_to, position_of
 from eigenframe.core.neighbours.packet import PLANE_POINTS, Fit
 from eigenframe.core.neighbours.selection import kth_distance
-from eigenframe.core.neighbours.sums import BLOCK
+from eigenframe.core.neighbours.sums import add_candidates, set_limits
 from eigenframe.core.neighbours.workspace import Workspace
 from eigenframe.core.points import rows_of_lanes
-from eigenframe.core.simd.across import bits, mask_of
+from eigenframe.core.simd.across import mask_of
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, where
 from eigenframe.core.simd.vectors import (
     Vector,
     choose,
     converted,
     load_rows,
-    minus,
     scaled,
     store_rows,
 )
 from eigenframe.core.solver.closed_form import Basis, decompose_roughly
-from eigenframe.core.solver.packed import COUNT
 from eigenframe.core.solver.sums import (
-    add_offsets,
-    add_to_slot,
     clear_sums,
     mean_offset,
     moments_from_sums,
@@ -58,22 +53,9 @@ def keep_own_fits(out: Array, fit: Fit, space: Workspace) -> None:
 @inline
 def _sum_within(space: Workspace, candidates: int, limit: Lanes) -> None:
     """Every candidate at exactly the limit is taken, which keeps a lattice's fits symmetric."""
-    queries = load_rows(space.packet, 0)
-    zero = splat(np.float32(0))
+    set_limits(space.packet, limit, ties=splat(np.int32(candidates)))
     clear_sums(space.sums)
-    taken = zero
-    size = 0
-    for index in range(candidates):
-        position = position_of(space.candidates, index)
-        inside = distances_to(position, queries) <= limit
-        taken += convert(inside, np.float32)
-        offset = choose(inside, minus(position, queries), (zero, zero, zero))
-        store_rows(space.offsets, 3 * LANES * size, offset)
-        size += bits(inside) != 0  # The next overwrites a candidate that no lane takes.
-        if size == BLOCK or index == candidates - 1:
-            add_offsets(space.sums, space.offsets, size, np.float32)
-            size = 0
-    add_to_slot(space.sums, COUNT, taken)
+    add_candidates(space.sums, space.candidates, candidates, space.packet)
 
 
 @routine

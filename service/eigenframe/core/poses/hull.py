@@ -13,7 +13,8 @@ from eigenframe.core.jit import allocating_kernel, inline, routine
 from eigenframe.core.points import load_points, point_at
 from eigenframe.core.simd.across import bits, count_bits, lane_numbers, lowest_bit
 from eigenframe.core.simd.lanes import LANES, convert, maximum, splat, where
-from eigenframe.core.simd.memory import store, store_packed
+from eigenframe.core.simd.memory import store
+from eigenframe.core.simd.packing import store_packed
 from eigenframe.core.simd.vectors import Vector, cross, dot, minus, row, set_row, unit
 from eigenframe.core.stopping import STRIDE, must_stop, stride_from
 

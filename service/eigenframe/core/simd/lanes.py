@@ -12,10 +12,14 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from eigenframe.core.numba_internals import declare_function
+from eigenframe.core.simd.target import REGISTER_BITS
 
 LANES = 16
 WIDE_LANES = 4 * LANES
 """Only for element-wise arithmetic, whose registers the processor can then work on side by side."""
+PART = REGISTER_BITS // 32
+"""The float32 lanes in one register. A loop with many running values takes a part at a time, so
+that they stay in registers."""
 Lanes: TypeAlias = Any
 """LANES numbers, or LANES booleans (a mask). Exists inside kernels only."""
 
@@ -204,10 +208,8 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return kind(mask, chosen, other), lower
 
 
-@operation
-def splat(_: Any, value: Any) -> Any:
-    """A scalar in every lane, keeping its type."""
-    kind = LanesType(types.unliteral(value))
+def _splatting(value: Any, count: int) -> Any:
+    kind = LanesType(types.unliteral(value), count)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _coerce(context, builder, values[0], value, kind)
@@ -216,9 +218,20 @@ def splat(_: Any, value: Any) -> Any:
 
 
 @operation
+def splat(_: Any, value: Any) -> Any:
+    """A scalar in every lane, keeping its type."""
+    return _splatting(value, LANES)
+
+
+@operation
+def splat_part(_: Any, value: Any) -> Any:
+    return _splatting(value, PART)
+
+
+@operation
 def convert(_: Any, value: Any, scalar: Any) -> Any:
     """Lanes as lanes of the NumPy type `scalar`. A mask becomes 0 and 1."""
-    kind = LanesType(scalar.dtype)
+    kind = LanesType(scalar.dtype, value.count)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if value == kind:
@@ -241,7 +254,7 @@ def _conversion(source: Any, target: Any) -> Any:
 
 
 def _same_bits_as(scalar: Any, value: Any) -> Any:
-    kind = LanesType(scalar)
+    kind = LanesType(scalar, value.count)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(kind))

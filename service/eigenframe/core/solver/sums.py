@@ -17,12 +17,11 @@ from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
 from eigenframe.core.points import point_at
 from eigenframe.core.pool import STEP, in_turn, steps
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, where
-from eigenframe.core.simd.memory import load, peek, store
+from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, splat_part, where
+from eigenframe.core.simd.memory import load, load_part, peek, store
 from eigenframe.core.simd.vectors import (
     Vector,
     choose,
-    converted,
     load_rows,
     minus,
     plus,
@@ -152,24 +151,8 @@ def clear_sums(sums: Array) -> None:
 
 
 @inline
-def add_to_slot(sums: Array, slot: int, values: Lanes) -> None:
+def _add_to_slot(sums: Array, slot: int, values: Lanes) -> None:
     store(sums, slot * LANES, load(sums, slot * LANES) + convert(values, np.float64))
-
-
-@inline
-def add_offsets(sums: Array, offsets: Array, size: int, precision: Any) -> None:
-    """Add the first `size` of `offsets` (at least size, 3, LANES), summed in `precision`.
-
-    A lane that does not take a point has an offset of 0 there, so the caller adds to COUNT.
-    """
-    zero = splat(precision(0))
-    first = squares = products = zero, zero, zero
-    for at in range(0, 3 * LANES * size, 3 * LANES):
-        offset = converted(load_rows(offsets, at), precision)
-        squares, products = add_outer((squares, products), offset, offset)
-    for at in range(0, 3 * LANES * size, 3 * LANES):
-        first = plus(first, converted(load_rows(offsets, at), precision))
-    _add_to_lanes(sums, first, (squares, products))
 
 
 @inline
@@ -181,7 +164,7 @@ def add_node(sums: Array, packed: Array, queries: Vector, inside: Lanes) -> None
     squares, products = scatter_of(packed)
     scatter = scaled(squares, share), scaled(products, share)
     first = scaled(offset, packed[COUNT])
-    add_to_slot(sums, COUNT, share * packed[COUNT])
+    _add_to_slot(sums, COUNT, share * packed[COUNT])
     _add_to_lanes(sums, first, add_outer(scatter, first, offset))
 
 
@@ -206,9 +189,9 @@ def mean_offset(sums: Array) -> Vector:
 @inline
 def _add_to_lanes(sums: Array, first: Vector, second: Symmetric) -> None:
     for axis in range(3):
-        add_to_slot(sums, X + axis, first[axis])
-        add_to_slot(sums, XX + axis, second[0][axis])
-        add_to_slot(sums, XY + axis, second[1][axis])
+        _add_to_slot(sums, X + axis, first[axis])
+        _add_to_slot(sums, XX + axis, second[0][axis])
+        _add_to_slot(sums, XY + axis, second[1][axis])
 
 
 # The same sixteen sets in registers, for a loop that adds to them many times.
@@ -231,6 +214,38 @@ def with_points(sums: Sums, points: Vector, anchor: Vector) -> Sums:
     is_there = offset[0] >= -np.inf
     offset = choose(is_there, offset, no_sums()[1])
     count = where(is_there, count + 1.0, count)
+    return count, plus(first, offset), add_outer(second, offset, offset)
+
+
+@inline
+def no_sums_in_part(precision: Any) -> Sums:
+    zero = splat_part(precision(0))
+    zeros = zero, zero, zero
+    return splat_part(np.int32(0)), zeros, (zeros, zeros)
+
+
+@inline
+def add_part(array: Array, lane: int, sums: Sums) -> None:
+    """Add the sums of PART lanes to those of (PACKED_SIZE, LANES), from `lane` on."""
+    count, first, (squares, products) = sums
+    _add_to_part(array, COUNT * LANES + lane, count)
+    for axis in range(3):
+        _add_to_part(array, (X + axis) * LANES + lane, first[axis])
+        _add_to_part(array, (XX + axis) * LANES + lane, squares[axis])
+        _add_to_part(array, (XY + axis) * LANES + lane, products[axis])
+
+
+@inline
+def _add_to_part(array: Array, at: int, values: Lanes) -> None:
+    store(array, at, load_part(array, at) + convert(values, np.float64))
+
+
+@inline
+def with_offsets(sums: Sums, offset: Vector, is_taken: Lanes) -> Sums:
+    """Add a point to each lane that takes it. The count is int32."""
+    count, first, second = sums
+    offset = choose(is_taken, offset, (0.0, 0.0, 0.0))
+    count += convert(is_taken, np.int32)
     return count, plus(first, offset), add_outer(second, offset, offset)
 
 

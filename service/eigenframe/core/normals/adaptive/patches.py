@@ -22,7 +22,8 @@ from eigenframe.core.pool import MANY_ROWS, fill, parallel_map, spans, steps
 from eigenframe.core.runs import CHUNK_POINTS
 from eigenframe.core.simd.across import ALL_BITS, bits, lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat
-from eigenframe.core.simd.memory import peek, poke, store, store_packed
+from eigenframe.core.simd.memory import peek, poke, store
+from eigenframe.core.simd.packing import store_packed
 from eigenframe.core.simd.vectors import Vector, converted, plus, row, set_row
 from eigenframe.core.solver.moments import moments_of_runs, pack_moments
 from eigenframe.core.solver.packed import COUNT, PACKED_SIZE, X, Z, inner, outer, scatter_of

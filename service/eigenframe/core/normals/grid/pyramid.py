@@ -31,7 +31,8 @@ from eigenframe.core.points import aligned_empty, load_points, whole_lanes
 from eigenframe.core.pool import parallel_map, spans
 from eigenframe.core.simd.across import bits, count_bits, lane_numbers
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, splat
-from eigenframe.core.simd.memory import store, store_packed
+from eigenframe.core.simd.memory import store
+from eigenframe.core.simd.packing import store_packed
 from eigenframe.core.simd.vectors import Vector, choose, converted, minus, plus, scaled
 from eigenframe.core.solver.closed_form import decompose_roughly
 from eigenframe.core.solver.packed import (

@@ -7,7 +7,7 @@ import numpy as np
 from eigenframe.contract import Array, Status
 from eigenframe.core.jit import inline, routine
 from eigenframe.core.neighbours.packet import Fit
-from eigenframe.core.normals.fits import Fits, write_fit
+from eigenframe.core.normals.fits import Fits, write_fit, write_fit_inline
 from eigenframe.core.normals.orientation import Facing
 from eigenframe.core.normals.window.layout import (
     SUMMING_NANOSECONDS,
@@ -41,9 +41,6 @@ from eigenframe.core.stopping import must_stop
 
 _SOLVING_NANOSECONDS = 10 * LANES
 _IN_FLOAT64 = -1
-
-# Merged into the loop, it works out only the outputs that are asked for.
-_write_fit = inline(write_fit.py_func)  # type: ignore[attr-defined]
 
 Tally: TypeAlias = tuple[int, int]
 """The usable points, and how many of those lie beyond MAX_COORDINATE."""
@@ -100,7 +97,7 @@ def fit_strip(
             rows[0] = (tile.first_row + row) * pixels.width + tile.first_column + left
             # Each case writes for itself, so that what is not asked for is never worked out.
             if not usable:
-                _write_fit(fits, _blank_fit(points, inside), facing, sums, rows, staging)
+                write_fit_inline(fits, _blank_fit(points, inside), facing, sums, rows, staging)
             elif usable & ~resolved_lanes(scratch.table, collected):
                 fit = _fit_of(
                     sums, points, (inside, usable), pixels.rounding, scratch.table, _IN_FLOAT64
@@ -110,7 +107,7 @@ def fit_strip(
                 fit = _fit_of(
                     sums, points, (inside, usable), pixels.rounding, scratch.table, collected
                 )
-                _write_fit(fits, fit, facing, sums, rows, staging)
+                write_fit_inline(fits, fit, facing, sums, rows, staging)
             collected += LANES if usable else 0
             missing = inside & ~usable
             if missing:
