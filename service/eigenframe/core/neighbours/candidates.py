@@ -18,6 +18,7 @@ from eigenframe.core.simd.across import (
     count_bits,
     lane_numbers,
     lowest_bit,
+    mask_of,
     without_lowest_bit,
 )
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, from_ordinals, ordinals, splat
@@ -52,12 +53,13 @@ def add_leaf(
 
     `first` is the index of its first point. Returns the new count of candidates.
     """
-    chosen = 0
+    is_chosen = mask_of(0)
     while touching:
         lane = lowest_bit(touching)
         touching = without_lowest_bit(touching)
         limit = peek(packet, LIMIT_ROW * LANES + lane)
-        chosen |= bits(distances_to(leaf, query_of(packet, lane)) < limit)
+        is_chosen |= distances_to(leaf, query_of(packet, lane)) < limit
+    chosen = bits(is_chosen)
     store_packed(candidates, (0, count), leaf[0], chosen)
     store_packed(candidates, (1, count), leaf[1], chosen)
     store_packed(candidates, (2, count), leaf[2], chosen)

@@ -13,12 +13,18 @@ from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.candidates import LIMIT_ROW, add_leaf, drop_outgrown, pad
 from eigenframe.core.neighbours.selection import (
     BATCH,
+    has_tie_beyond,
     kth_distance,
     merge_batch,
     places_for_ties,
     reset_nearest,
 )
-from eigenframe.core.neighbours.sums import add_candidates, add_candidates_precisely, set_limits
+from eigenframe.core.neighbours.sums import (
+    add_in_float32,
+    add_in_float64,
+    add_with_every_tie,
+    set_limits,
+)
 from eigenframe.core.neighbours.tree import Tree, moments_row
 from eigenframe.core.neighbours.walk import bounds_of, box_at, gap, next_slot, open_group, reach
 from eigenframe.core.neighbours.workspace import Workspace
@@ -58,7 +64,6 @@ def sum_neighbours(
     bounds = bounds_of(queries, limit > 0)
     widest = largest(limit)
     room = candidates.shape[1] - LANES - BATCH  # One more leaf and its padding must always fit.
-    no_ties = splat(np.int32(0))
     store_rows(space.packet, 0, queries)
     clear_sums(space.sums)
     reset_nearest(space.nearest, limit)
@@ -103,25 +108,30 @@ def sum_neighbours(
                 count = ranked = drop_outgrown(candidates, count, queries, limit, k)
         elif is_full:
             # With no k the limits never shrink, so these candidates can be summed already.
-            _sum(space, count, limit, no_ties, precise)
+            _sum(space, count, limit, 0, precise)
             count = 0
 
-    ties = no_ties
     if k > 0:
         _rank(space, ranked, count, flush=True)
         limit = kth_distance(space.nearest, k)
-        ties = places_for_ties(space.nearest, k)
-    _sum(space, count, limit, ties, precise)
+    _sum(space, count, limit, k, precise)
     return limit, count
 
 
 @inline
-def _sum(space: Workspace, count: int, limit: Lanes, ties: Lanes, precise: bool) -> None:
-    set_limits(space.packet, limit, ties)
-    if precise:
-        add_candidates_precisely(space.sums, space.candidates, count, space.packet)
+def _sum(space: Workspace, count: int, limit: Lanes, k: int, precise: bool) -> None:
+    """Add the neighbours among the first `count` candidates to `space.sums`."""
+    sums, candidates, packet = space.sums, space.candidates, space.packet
+    if k == 0:
+        set_limits(packet, limit, ties=splat(np.int32(0)))
     else:
-        add_candidates(space.sums, space.candidates, count, space.packet)
+        set_limits(packet, limit, places_for_ties(space.nearest, k))
+    if precise:
+        add_in_float64(sums, candidates, count, packet)
+    elif k > 0 and has_tie_beyond(space.nearest, k):
+        add_in_float32(sums, candidates, count, packet)
+    else:
+        add_with_every_tie(sums, candidates, count, packet)
 
 
 @inline

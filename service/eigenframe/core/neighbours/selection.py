@@ -1,11 +1,12 @@
 """Each lane's k smallest distances, kept in order by min and max alone.
 
 Batcher's odd-even sorting networks make the same comparisons whatever the values are, so all the
-lanes sort at once and nothing branches. `nearest` is (k rounded up to BATCH, LANES), flattened.
+lanes sort at once and nothing branches. `nearest` is (`rows_for(k)`, LANES), flattened.
 It holds squared distances as `ordinals`, ascending down each lane.
 """
 
 from collections.abc import Callable, Iterator
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.candidates import distances_to, position_of, queries_of_part
+from eigenframe.core.simd.across import bits
 from eigenframe.core.simd.lanes import (
     LANES,
     PART,
@@ -21,6 +23,7 @@ from eigenframe.core.simd.lanes import (
     emit_maximum,
     emit_minimum,
     from_ordinals,
+    minimum,
     operation,
     ordinals,
     splat,
@@ -29,6 +32,11 @@ from eigenframe.core.simd.memory import load, load_part, store
 
 BATCH = 4
 """Candidates merged at once. Larger batches need fewer comparisons but spill the registers."""
+
+
+def rows_for(k: int) -> int:
+    """Whole batches, and a last row for the smallest distance that has dropped off their end."""
+    return ceil(k / BATCH) * BATCH + 1
 
 
 @inline
@@ -45,6 +53,9 @@ def merge_batch(nearest: Array, candidates: Array, first: int, packet: Array) ->
     The batch meets each BATCH rows in turn. The smaller half of the two stays in those rows, and
     the larger half is carried on to the next, until it drops off the end.
     """
+    last_row = nearest.size - LANES
+    # The rows that no candidate can have reached yet hold the limit, and would only keep it.
+    stop = min(last_row, (first + BATCH) * LANES)
     for lane in range(0, LANES, PART):
         queries = queries_of_part(packet, lane)
         carried = _sorted(
@@ -55,7 +66,7 @@ def merge_batch(nearest: Array, candidates: Array, first: int, packet: Array) ->
                 ordinals(distances_to(position_of(candidates, first + 3), queries)),
             )
         )
-        for at in range(lane, nearest.size, BATCH * LANES):
+        for at in range(lane, stop, BATCH * LANES):
             held = (
                 load_part(nearest, at),
                 load_part(nearest, at + LANES),
@@ -68,6 +79,7 @@ def merge_batch(nearest: Array, candidates: Array, first: int, packet: Array) ->
             store(nearest, at + 2 * LANES, merged[2])
             store(nearest, at + 3 * LANES, merged[3])
             carried = merged[4], merged[5], merged[6], merged[7]
+        store(nearest, last_row + lane, minimum(carried[0], load_part(nearest, last_row + lane)))
 
 
 @inline
@@ -83,6 +95,12 @@ def places_for_ties(nearest: Array, k: int) -> Lanes:
     for index in range(0, k * LANES, LANES):
         places += convert(load(nearest, index) == kth, np.int32)
     return places
+
+
+@inline
+def has_tie_beyond(nearest: Array, k: int) -> bool:
+    """Whether some lane may have met more points at its kth distance than it has places for."""
+    return bool(bits(load(nearest, k * LANES) == load(nearest, (k - 1) * LANES)))
 
 
 def _merge_network(wires: list[int]) -> Iterator[tuple[int, int]]:

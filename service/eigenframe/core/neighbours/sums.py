@@ -1,5 +1,6 @@
 """Choosing each lane's neighbours among the candidates, and adding them to the solver's sums."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,32 +29,31 @@ def set_limits(packet: Array, limit: Lanes, ties: Lanes) -> None:
     store(packet, TIES_ROW * LANES, from_ordinals(ties))
 
 
-@routine
-def add_candidates(sums: Array, candidates: Array, count: int, packet: Array) -> None:
-    """Add to each lane's `sums` its neighbours among the first `count`, a block in float32."""
-    _add_candidates(sums, candidates, count, packet, np.float32)
+def _adder(precision: Any, *, counts_ties: bool) -> Callable[[Array, Array, int, Array], None]:
+    """Unless it `counts_ties`, a lane that may take one tie takes them all, which is faster."""
+
+    @routine
+    def add(sums: Array, candidates: Array, count: int, packet: Array) -> None:
+        """Add to each lane's `sums` its neighbours among the first `count` candidates."""
+        for lane in range(0, LANES, PART):
+            queries = queries_of_part(packet, lane)
+            limit = ordinals(load_part(packet, LIMIT_ROW * LANES + lane))
+            ties = ordinals(load_part(packet, TIES_ROW * LANES + lane))
+            for start in range(0, count, _BLOCK):
+                block = no_sums_in_part(precision)
+                for index in range(start, min(start + _BLOCK, count)):
+                    offset = minus(position_of(candidates, index), queries)
+                    distances = ordinals(dot(offset, offset))
+                    # The next ordinal is the next float, which lets in a tie and nothing else.
+                    inside = distances < limit + convert(ties > 0, np.int32)
+                    if counts_ties:
+                        ties -= convert(distances == limit, np.int32)
+                    block = with_offsets(block, converted(offset, precision), inside)
+                add_part(sums, lane, block)
+
+    return add
 
 
-@routine
-def add_candidates_precisely(sums: Array, candidates: Array, count: int, packet: Array) -> None:
-    _add_candidates(sums, candidates, count, packet, np.float64)
-
-
-@inline
-def _add_candidates(
-    sums: Array, candidates: Array, count: int, packet: Array, precision: Any
-) -> None:
-    for lane in range(0, LANES, PART):
-        queries = queries_of_part(packet, lane)
-        bound = ordinals(load_part(packet, LIMIT_ROW * LANES + lane))
-        ties = ordinals(load_part(packet, TIES_ROW * LANES + lane))
-        for start in range(0, count, _BLOCK):
-            block = no_sums_in_part(precision)
-            for index in range(start, min(start + _BLOCK, count)):
-                offset = minus(position_of(candidates, index), queries)
-                distances = ordinals(dot(offset, offset))
-                # The ordinal after the bound is the next float, which lets in a tie and no more.
-                inside = distances < bound + convert(ties > 0, np.int32)
-                ties -= convert(distances == bound, np.int32)
-                block = with_offsets(block, converted(offset, precision), inside)
-            add_part(sums, lane, block)
+add_with_every_tie = _adder(np.float32, counts_ties=False)
+add_in_float32 = _adder(np.float32, counts_ties=True)
+add_in_float64 = _adder(np.float64, counts_ties=True)

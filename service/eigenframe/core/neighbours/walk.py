@@ -11,7 +11,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.tree import BOX_ROWS, HIGH, LOW, Box, Tree, group_boxes
-from eigenframe.core.simd.across import lane_numbers, largest, smallest
+from eigenframe.core.simd.across import bits, lane_numbers, largest, smallest
 from eigenframe.core.simd.lanes import LANES, Lanes, maximum, ordinals, where
 from eigenframe.core.simd.memory import load, peek, store
 from eigenframe.core.simd.vectors import (
@@ -103,10 +103,13 @@ def open_group(walk: Walk, tree: Tree, level: int, group: int, origin: Vector, p
 def next_slot(walk: Walk, level: int, widest_limit: float) -> int:
     """Take the nearest unvisited box of the level that the packet might need, or give -1."""
     needed = load(walk.gaps, level * LANES) < widest_limit
-    order = where(needed, load(walk.order, level * LANES), _VISITED)
-    nearest = smallest(order)
+    order = load(walk.order, level * LANES)
+    needed &= order < _VISITED
+    if not bits(needed):
+        return -1
+    nearest = smallest(where(needed, order, _VISITED))
     store(walk.order, level * LANES, where(order == nearest, _VISITED, order))
-    return -1 if nearest == _VISITED else nearest & _SLOT_BITS
+    return int(nearest & _SLOT_BITS)
 
 
 @inline

@@ -2,14 +2,13 @@
 
 import threading
 from functools import lru_cache
-from math import ceil
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.neighbours.candidates import CANDIDATE_ROWS, PACKET_ROWS
-from eigenframe.core.neighbours.selection import BATCH
+from eigenframe.core.neighbours.selection import BATCH, rows_for
 from eigenframe.core.neighbours.tree import BOX_ROWS, MAX_LEVELS
 from eigenframe.core.neighbours.walk import Walk
 from eigenframe.core.points import aligned_empty
@@ -52,7 +51,7 @@ def _new_workspace(k: int) -> Workspace:
         ),
         candidates=aligned_empty((CANDIDATE_ROWS, _capacity(k)), np.dtype(np.float32)),
         packet=_rows_of_lanes(PACKET_ROWS, np.float32),
-        nearest=_rows_of_lanes(ceil(k / BATCH) * BATCH, np.int32),
+        nearest=_rows_of_lanes(rows_for(k), np.int32),
         sums=_rows_of_lanes(PACKED_SIZE, np.float64),
     )
 

@@ -7,7 +7,7 @@ from eigenframe.contract.analyses.normals import DEFAULT_K
 from eigenframe.core.jit import inline, routine
 from eigenframe.core.neighbours.packet import PLANE_POINTS, Fit
 from eigenframe.core.neighbours.selection import kth_distance
-from eigenframe.core.neighbours.sums import add_candidates, set_limits
+from eigenframe.core.neighbours.sums import add_with_every_tie, set_limits
 from eigenframe.core.neighbours.workspace import Workspace
 from eigenframe.core.points import rows_of_lanes
 from eigenframe.core.simd.across import mask_of
@@ -53,9 +53,9 @@ def keep_own_fits(out: Array, fit: Fit, space: Workspace) -> None:
 @inline
 def _sum_within(space: Workspace, candidates: int, limit: Lanes) -> None:
     """Every candidate at exactly the limit is taken, which keeps a lattice's fits symmetric."""
-    set_limits(space.packet, limit, ties=splat(np.int32(candidates)))
+    set_limits(space.packet, limit, ties=splat(np.int32(1)))
     clear_sums(space.sums)
-    add_candidates(space.sums, space.candidates, candidates, space.packet)
+    add_with_every_tie(space.sums, space.candidates, candidates, space.packet)
 
 
 @routine

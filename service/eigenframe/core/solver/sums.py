@@ -147,7 +147,7 @@ def _sum_covariances(
 @inline
 def clear_sums(sums: Array) -> None:
     for slot in range(PACKED_SIZE):
-        store(sums, slot * LANES, splat(0.0))
+        store(sums, slot * LANES, splat(-0.0))  # With 0.0, LLVM would call the slower memset.
 
 
 @inline
