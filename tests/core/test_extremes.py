@@ -25,7 +25,7 @@ def longest_run_of_slots(monkeypatch, work):
         numbering, "_number", lambda *given: (tables.append(given[4]), number(*given))
     )
     work()
-    free = np.flatnonzero(np.r_[0, tables[-1], 0] == 0)
+    free = np.flatnonzero(np.r_[True, tables[-1] == numbering._EMPTY, True])
     return np.diff(free).max() - 1
 
 

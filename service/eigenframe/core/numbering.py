@@ -7,7 +7,8 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.pool import MANY_ROWS, STEP, fill, in_turn, steps
+from eigenframe.core.points import aligned_empty
+from eigenframe.core.pool import STEP, fill, in_turn, steps
 from eigenframe.core.simd.memory import peek, poke
 
 _SECRET = np.frombuffer(os.urandom(6 * 8), np.uint64).copy()
@@ -19,6 +20,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 """2^64 over the golden ratio, the multiplier of Knuth's Fibonacci hashing."""
 _HALF_BITS = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
+_EMPTY = np.iinfo(np.int32).max
 _DIGIT_BITS = 11
 _DIGITS = 1 << _DIGIT_BITS
 
@@ -42,14 +44,13 @@ class _Progress(NamedTuple):
 def number_keys(*words: Array) -> Numbering:
     """Key i is item i of one or three contiguous arrays of 64-bit values, compared by bits."""
     size = len(words[0])
-    numbers, firsts = np.empty((2, size), np.int32)
+    numbers, firsts = aligned_empty((2, size), np.dtype(np.int32))
     progress = _Progress(numbers, firsts, distinct=np.zeros(1, np.int64))
     # The table is at most three quarters full, because the runs of taken slots grow without bound
     # as it fills. Its size is a power of two, so that a mask wraps an index around.
     least_slots = 4 * size // 3
-    slots = np.zeros(2 ** least_slots.bit_length(), np.int32)
-    if size >= MANY_ROWS:
-        fill(slots, 0)
+    slots = aligned_empty((2 ** least_slots.bit_length(),), np.dtype(np.int32))
+    fill(slots, _EMPTY)
     keys = tuple(word.view(np.uint64) for word in words)
     in_turn(_number, size, STEP, keys, _SECRET, slots, progress)
     return Numbering(numbers, firsts[: progress.distinct[0]])
@@ -61,26 +62,22 @@ def _number(
 ) -> None:
     """Number keys start..stop, by a hash table with linear probing.
 
-    Each of the `slots` holds a key's number plus 1, so that fresh memory is an empty table.
+    Each of the `slots` holds a key's number. Whether a key is new cannot be foreseen, so nothing
+    branches on it: every key is entered as the next new one, and stays so if its slot was empty.
     """
     numbers, firsts, distinct = progress
     count = distinct[0]
     mask = len(slots) - 1
-    number = 0
     for index in range(start, stop):
-        # Points in a row often share a voxel or a label, and then the last number still holds.
-        if index == start or _differ(keys, index, index - 1):
-            slot = _hash(keys, index, secret) & mask
-            number = peek(slots, slot) - 1
-            while number >= 0 and _differ(keys, index, peek(firsts, number)):
-                slot = (slot + 1) & mask
-                number = peek(slots, slot) - 1
-            if number < 0:
-                number = count
-                count += 1
-                poke(firsts, number, index)
-                poke(slots, slot, number + 1)
+        poke(firsts, count, index)
+        slot = _hash(keys, index, secret) & mask
+        number = min(peek(slots, slot), count)
+        while _differ(keys, index, peek(firsts, number)):
+            slot = (slot + 1) & mask
+            number = min(peek(slots, slot), count)
+        poke(slots, slot, number)
         poke(numbers, index, number)
+        count += number == count
     distinct[0] = count
 
 

@@ -4,6 +4,7 @@ The C allocator maps a large block afresh each time, and faulting its pages in c
 the work that is done in it.
 """
 
+import threading
 import weakref
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from eigenframe.contract import Array
 
 MOST_KEPT_BYTES = 32 << 20
+_MOST_BLOCKS = 24
 _SMALLEST = 64 << 10
 """The C allocator reuses smaller blocks by itself."""
 _LARGEST = MOST_KEPT_BYTES // 4
@@ -19,13 +21,15 @@ _HEADROOM = 1.125
 _LOOSEST = 1.5
 """A result may live long, so it never holds a block over this many times its size."""
 
+left_to_allocator = threading.Event()
+"""The server sets this. It owns its process, so it tunes the allocator, which it can also trim."""
 _idle: dict[int, Array] = {}
 """By id, oldest first. There is no lock, because a finalizer may run in the middle of any code."""
 
 
 def recycled_bytes(size: int) -> Array:
     """Like np.empty(size, np.uint8). The memory is used again once no view of it is left."""
-    if not _SMALLEST <= size <= _LARGEST:
+    if not _SMALLEST <= size <= _LARGEST or left_to_allocator.is_set():
         return np.empty(size, np.uint8)
     block = _take(size)
     # NumPy makes views refer to the last array before a memoryview, so the loan outlives them all.
@@ -43,8 +47,8 @@ def _take(size: int) -> Array:
 
 def _give_back(block: Array) -> None:
     _idle[id(block)] = block
-    kept = 0
-    for key, other in reversed(_idle.copy().items()):
-        kept += len(other)
-        if kept > MOST_KEPT_BYTES:
-            _idle.pop(key, None)
+    kept = _idle.copy()
+    while len(kept) > _MOST_BLOCKS or sum(map(len, kept.values())) > MOST_KEPT_BYTES:
+        oldest = next(iter(kept))
+        del kept[oldest]
+        _idle.pop(oldest, None)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from eigenframe.contract import EigenframeError, Overloaded
+from eigenframe.core import recycling
 from eigenframe.server.admission import Admission
 from eigenframe.server.limits import MIB
 
@@ -37,6 +38,7 @@ def tune_allocator() -> None:
     # Keep scan-sized buffers mapped, or every call faults them in again.
     libc.mallopt(_M_MMAP_THRESHOLD, 32 * MIB)
     libc.mallopt(_M_TRIM_THRESHOLD, 128 * MIB)
+    recycling.left_to_allocator.set()
     # Keep them in one arena, or each of hundreds of threads hoards its own.
     libc.mallopt(_M_ARENA_MAX, 1)
 

@@ -9,7 +9,7 @@ from eigenframe.contract.analyses.segments import SegmentsOptions
 from eigenframe.contract.kinds import as_labels
 from eigenframe.core.jit import kernel
 from eigenframe.core.numbering import ascending_order, number_keys
-from eigenframe.core.points import Points
+from eigenframe.core.points import Points, aligned_empty
 from eigenframe.core.pool import MANY_ROWS, STEP, fill, in_turn, steps
 from eigenframe.core.poses.batch import RunsInMemory
 from eigenframe.core.simd.lanes import LANES
@@ -45,16 +45,21 @@ def number_labels(labels: Array) -> Labelling:
         return _number_sparse(labels)
     # The table has a slot for each label from 0, and a last one that -1 indexes.
     present = np.zeros(highest + 2, bool)
+    slots = aligned_empty((min(len(labels), STEP),), labels.dtype)
+
+    def slots_of(some: slice) -> Array:
+        return np.maximum(labels[some], _UNLABELLED, out=slots[: some.stop - some.start])
+
     for some in steps(len(labels)):
-        present[np.maximum(labels[some], _UNLABELLED)] = True
+        present[slots_of(some)] = True
     names = np.flatnonzero(present[:-1])
     places = np.empty(len(present), np.int32)
     places[_UNLABELLED] = _UNLABELLED
     for some in steps(len(names)):
         places[names[some]] = np.arange(some.start, some.stop)
-    numbers = np.empty(len(labels), np.int32)
+    numbers = aligned_empty((len(labels),), np.dtype(np.int32))
     for some in steps(len(labels)):
-        numbers[some] = places.take(np.maximum(labels[some], _UNLABELLED))
+        places.take(slots_of(some), out=numbers[some], mode="wrap")
     return Labelling(names, numbers)
 
 
@@ -81,7 +86,7 @@ def _number_sparse(labels: Array) -> Labelling:
 
 def group_points(points: Points, labelling: Labelling) -> RunsInMemory:
     """A counting sort, which keeps the order within each segment."""
-    grouped = np.empty((3, points.used + LANES), points.coordinates.dtype)
+    grouped = aligned_empty((3, points.used + LANES), points.coordinates.dtype)
     if points.used >= MANY_ROWS:
         fill(grouped, 0)
     # Each segment's cursor starts where the segment does, and moves along to where it stops.

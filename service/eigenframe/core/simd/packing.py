@@ -23,7 +23,7 @@ def _permuting_instruction() -> str | None:
         return "llvm.aarch64.neon.tbl1.v16i8"
     if has_feature("avx2"):
         return "llvm.x86.avx2.permd"
-    return "llvm.x86.ssse3.pshuf.b.128" if has_feature("ssse3") else None
+    return "llvm.x86.ssse3.pshuf.b.128" if has_feature("ssse3") or has_feature("sse4.2") else None
 
 
 def _packing_table(builder: Any, count: int) -> Any:

@@ -15,8 +15,8 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.points import point_at
-from eigenframe.core.pool import STEP, in_turn, steps
+from eigenframe.core.points import aligned_empty, point_at
+from eigenframe.core.pool import STEP, fill, in_turn, steps
 from eigenframe.core.simd.lanes import LANES, Lanes, convert, maximum, splat, splat_part, where
 from eigenframe.core.simd.memory import load, load_part, peek, store
 from eigenframe.core.simd.vectors import (
@@ -74,7 +74,8 @@ def moments_of_groups(
 
     `groups` is each point's group, and `firsts` each group's first point, which is its anchor.
     """
-    packed = np.zeros((len(firsts), PACKED_SIZE if with_scatter else SIZE_WITHOUT_SCATTER))
+    slots = PACKED_SIZE if with_scatter else SIZE_WITHOUT_SCATTER
+    packed = fill(aligned_empty((len(firsts), slots), np.dtype(float)), 0)
     in_turn(_sum_groups, len(groups), STEP, coordinates, groups, firsts, packed)
     for some in steps(len(packed)):
         require_finite(_move_to_means(some.start, some.stop, coordinates, firsts, packed))

@@ -6,15 +6,17 @@ import numpy as np
 
 from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.voxels import Voxels, VoxelsOptions
+from eigenframe.core.jit import kernel
 from eigenframe.core.normals.consistent import orient_rows
 from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.orientation import Orientation, as_ground, face_rows, face_viewpoints
 from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.normals.planar.lines import orient_scan, set_across_lines
-from eigenframe.core.points import Points, restore_order, usable_points
-from eigenframe.core.pool import steps
+from eigenframe.core.points import Points, aligned_empty, restore_order, usable_points
+from eigenframe.core.pool import STEP, in_turn, steps
+from eigenframe.core.simd.vectors import set_row
 from eigenframe.core.solver.decompose import decompose_packed
-from eigenframe.core.solver.packed import COUNT, MEAN
+from eigenframe.core.solver.packed import COUNT, mean_of
 from eigenframe.core.solver.sums import moments_of_groups
 from eigenframe.core.voxels.cells import number_voxels
 from eigenframe.core.voxels.cost import cost as cost
@@ -52,16 +54,28 @@ def run(cloud: Cloud, options: VoxelsOptions) -> Voxels:
 
 
 def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, VoxelsOptions]]:
-    return [(sample, VoxelsOptions()), (sample, VoxelsOptions(form="vgicp"))]
+    too_fine_for_one_key = VoxelsOptions(size=1e-9, outputs=[])
+    return [
+        (sample, options)
+        for options in (VoxelsOptions(), VoxelsOptions(form="vgicp"), too_fine_for_one_key)
+    ]
 
 
 def _counts_and_means(packed: Array, missing: int) -> Voxels:
-    counts = np.empty(len(packed), np.int32)
-    means = np.empty((len(packed), 3))
-    for some in steps(len(packed)):
-        counts[some] = packed[some, COUNT]
-        means[some] = packed[some, MEAN]
+    counts = aligned_empty((len(packed),), np.dtype(np.int32))
+    means = aligned_empty((len(packed), 3), np.dtype(float))
+    in_turn(_copy_counts_and_means, len(packed), STEP, packed, counts, means)
     return Voxels(count=counts, means=means, missing=missing)
+
+
+@kernel
+def _copy_counts_and_means(
+    start: int, stop: int, packed: Array, counts: Array, means: Array
+) -> None:
+    """NumPy is slow to copy such short rows."""
+    for voxel in range(start, stop):
+        counts[voxel] = packed[voxel, COUNT]
+        set_row(means, voxel, mean_of(packed[voxel]))
 
 
 def _note_what_is_stated(
