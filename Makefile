@@ -12,7 +12,7 @@ override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
 export EIGENFRAME_TEST_DATA
 endif
 
-.PHONY: demo test fuzz soak image-test lint bench train stubs pins
+.PHONY: demo test fuzz soak image-test arm-test lint bench train stubs pins
 
 demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
@@ -31,6 +31,10 @@ soak: .venv/group-test
 image-test: .venv/group-test
 	@sh scripts/system-packages.sh "building the image" buildah debootstrap
 	cd tests && ../$(BIN)/python -m tools.image
+
+arm-test: .venv/group-test
+	@sh scripts/system-packages.sh "emulating an Arm processor" qemu-user-static mmdebstrap
+	cd tests && ../$(BIN)/python -m tools.arm $(ARGS)
 
 lint: .venv/group-lint
 	$(BIN)/ruff check .

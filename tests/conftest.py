@@ -19,6 +19,7 @@ pytest.register_assert_rewrite("support.poses")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+    parser.addoption("--embedded-only", action="store_true", help="skip what needs the server")
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -35,7 +36,9 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(scope="session")
-def address():
+def address(pytestconfig):
+    if pytestconfig.getoption("--embedded-only"):
+        pytest.skip("it needs the server")
     with running_server() as (address, _):
         yield address
 

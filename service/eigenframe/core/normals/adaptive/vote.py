@@ -39,8 +39,8 @@ from eigenframe.core.normals.adaptive.weights import (
     Weights,
 )
 from eigenframe.core.points import rows_of_lanes
-from eigenframe.core.simd.lanes import LANES, Lanes, fma, maximum, minimum, splat
-from eigenframe.core.simd.memory import load, peek, store
+from eigenframe.core.simd.lanes import LANES, PART, Lanes, fma, maximum, minimum, splat, splat_part
+from eigenframe.core.simd.memory import load, load_part, peek, store
 from eigenframe.core.simd.vectors import Vector, load_rows, plus, scaled
 from eigenframe.core.solver.closed_form import decompose_roughly
 from eigenframe.core.solver.packed import (
@@ -104,14 +104,16 @@ def _apply(layer: Array, inputs: Array, outputs: Array) -> None:
     """A linear layer, (inputs + 1, outputs). Summing a block of outputs at once hides latency."""
     count = len(layer) - 1
     width = layer.shape[1]
-    for first in range(0, width, BLOCK):
-        zero = splat(np.float32(0))
-        sums: tuple[Lanes, ...] = zero, zero, zero, zero, zero, zero, zero, zero
-        sums = _add_input(sums, splat(np.float32(1)), layer, count * width + first)
-        for index in range(count):
-            sums = _add_input(sums, load(inputs, index * LANES), layer, index * width + first)
-        for output in range(BLOCK):
-            store(outputs, (first + output) * LANES, sums[output])
+    for lane in range(0, LANES, PART):
+        for first in range(0, width, BLOCK):
+            zero = splat_part(np.float32(0))
+            sums: tuple[Lanes, ...] = zero, zero, zero, zero, zero, zero, zero, zero
+            sums = _add_input(sums, splat_part(np.float32(1)), layer, count * width + first)
+            for index in range(count):
+                value = load_part(inputs, index * LANES + lane)
+                sums = _add_input(sums, value, layer, index * width + first)
+            for output in range(BLOCK):
+                store(outputs, (first + output) * LANES + lane, sums[output])
 
 
 @inline
