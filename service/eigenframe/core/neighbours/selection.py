@@ -1,34 +1,42 @@
 """Each lane's k smallest distances, kept in order by min and max alone.
 
 Batcher's odd-even sorting networks make the same comparisons whatever the values are, so all the
-lanes sort at once and nothing branches. `nearest` is (k rounded up to BATCH, LANES), flattened.
+lanes sort at once and nothing branches. `nearest` is (`rows_for(k)`, LANES), flattened.
 It holds squared distances as `ordinals`, ascending down each lane.
 """
 
 from collections.abc import Callable, Iterator
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
-from eigenframe.core.neighbours.candidates import distances_to, position_of
+from eigenframe.core.neighbours.candidates import distances_to, position_of, queries_of_part
+from eigenframe.core.simd.across import bits
 from eigenframe.core.simd.lanes import (
     LANES,
+    PART,
     Lanes,
     convert,
     emit_maximum,
     emit_minimum,
     from_ordinals,
+    minimum,
     operation,
     ordinals,
     splat,
 )
-from eigenframe.core.simd.memory import load, store
-from eigenframe.core.simd.vectors import Vector
+from eigenframe.core.simd.memory import load, load_part, store
 
 BATCH = 4
 """Candidates merged at once. Larger batches need fewer comparisons but spill the registers."""
+
+
+def rows_for(k: int) -> int:
+    """Whole batches, and a last row for the smallest distance that has dropped off their end."""
+    return ceil(k / BATCH) * BATCH + 1
 
 
 @inline
@@ -39,33 +47,39 @@ def reset_nearest(nearest: Array, limit: Lanes) -> None:
 
 
 @inline
-def merge_batch(nearest: Array, candidates: Array, first: int, queries: Vector) -> None:
+def merge_batch(nearest: Array, candidates: Array, first: int, packet: Array) -> None:
     """Merge the distances of candidates first..first + BATCH into `nearest`.
 
     The batch meets each BATCH rows in turn. The smaller half of the two stays in those rows, and
     the larger half is carried on to the next, until it drops off the end.
     """
-    carried = _sorted(
-        (
-            ordinals(distances_to(position_of(candidates, first), queries)),
-            ordinals(distances_to(position_of(candidates, first + 1), queries)),
-            ordinals(distances_to(position_of(candidates, first + 2), queries)),
-            ordinals(distances_to(position_of(candidates, first + 3), queries)),
+    last_row = nearest.size - LANES
+    # The rows that no candidate can have reached yet hold the limit, and would only keep it.
+    stop = min(last_row, (first + BATCH) * LANES)
+    for lane in range(0, LANES, PART):
+        queries = queries_of_part(packet, lane)
+        carried = _sorted(
+            (
+                ordinals(distances_to(position_of(candidates, first), queries)),
+                ordinals(distances_to(position_of(candidates, first + 1), queries)),
+                ordinals(distances_to(position_of(candidates, first + 2), queries)),
+                ordinals(distances_to(position_of(candidates, first + 3), queries)),
+            )
         )
-    )
-    for at in range(0, nearest.size, BATCH * LANES):
-        held = (
-            load(nearest, at),
-            load(nearest, at + LANES),
-            load(nearest, at + 2 * LANES),
-            load(nearest, at + 3 * LANES),
-        )
-        merged = _merged((*held, *carried))
-        store(nearest, at, merged[0])
-        store(nearest, at + LANES, merged[1])
-        store(nearest, at + 2 * LANES, merged[2])
-        store(nearest, at + 3 * LANES, merged[3])
-        carried = merged[4], merged[5], merged[6], merged[7]
+        for at in range(lane, stop, BATCH * LANES):
+            held = (
+                load_part(nearest, at),
+                load_part(nearest, at + LANES),
+                load_part(nearest, at + 2 * LANES),
+                load_part(nearest, at + 3 * LANES),
+            )
+            merged = _merged((*held, *carried))
+            store(nearest, at, merged[0])
+            store(nearest, at + LANES, merged[1])
+            store(nearest, at + 2 * LANES, merged[2])
+            store(nearest, at + 3 * LANES, merged[3])
+            carried = merged[4], merged[5], merged[6], merged[7]
+        store(nearest, last_row + lane, minimum(carried[0], load_part(nearest, last_row + lane)))
 
 
 @inline
@@ -81,6 +95,12 @@ def places_for_ties(nearest: Array, k: int) -> Lanes:
     for index in range(0, k * LANES, LANES):
         places += convert(load(nearest, index) == kth, np.int32)
     return places
+
+
+@inline
+def has_tie_beyond(nearest: Array, k: int) -> bool:
+    """Whether some lane may have met more points at its kth distance than it has places for."""
+    return bool(bits(load(nearest, k * LANES) == load(nearest, (k - 1) * LANES)))
 
 
 def _merge_network(wires: list[int]) -> Iterator[tuple[int, int]]:
