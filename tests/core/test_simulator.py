@@ -14,14 +14,14 @@ def clouds(o3d):
     return clouds
 
 
-@pytest.mark.parametrize("name", ["rendered", "airborne", "voxelised", "mesh"])
+@pytest.mark.parametrize("name", ["rendered", "airborne", "voxelised", "gridded", "mesh"])
 def test_true_normals_are_those_of_the_points(clouds, name):
     (source,) = (source for source in clouds.SOURCES if source.__name__ == name)
     medians = []
-    for seed in range(3):
+    for seed in range(4):
         seen = clouds.simulate(source, seed)
         rows = np.flatnonzero(seen.kinds == 0)[::500]
-        fitted = oracle.fits(seen.points.astype(float), k=60, rows=rows).normals
+        fitted = oracle.fits(seen.points.astype(float), k=30, rows=rows).normals
         medians.append(np.median(degrees_between(fitted, seen.normals[rows])))
     assert min(medians) < 4
 

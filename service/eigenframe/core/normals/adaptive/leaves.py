@@ -1,6 +1,7 @@
 """The vote for a cloud in no order: a leaf of its k-d tree to a ballot."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def fill_ballot(ballot: Ballot, tree: Tree, first: int, own: Array, patches: Pat
             for index in range(listed_count):
                 listed = peek(patches.nearby, (first_cell + turn, index))
                 if listed >= 0:
-                    patch = np.uint32(listed)  # Unsigned indices spare a test for negative ones.
+                    patch: Any = np.uint32(listed)  # This spares a test for negative indices.
                     centre = row(patches.centres, patch)
                     lane = turn * listed_count + index
                     enter_patch(planes, lane, centre, patches.fitted[patch], origin)
