@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenframe.contract import Array, Status
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.normals.adaptive.ballot import GROUPS, Ballot, empty_ballot
+from eigenframe.core.normals.adaptive.ballot import DIRECTION, GROUPS, Ballot, empty_ballot
 from eigenframe.core.normals.adaptive.levels import rough_exp2
 from eigenframe.core.normals.adaptive.sheet import ADMITTED, Sheet, empty_sheet, is_present
 from eigenframe.core.normals.adaptive.vote import Layers, empty_layers, vote
@@ -14,12 +14,13 @@ from eigenframe.core.normals.adaptive.weights import DOUBT, SCATTER, SURFACE, WI
 from eigenframe.core.normals.orientation import Facing, face
 from eigenframe.core.normals.own_fits import WIDEST
 from eigenframe.core.normals.staging import new_staging, put_numbers, put_vectors
-from eigenframe.core.simd.lanes import LANES, Lanes, maximum, minimum, splat, where
+from eigenframe.core.simd.lanes import LANES, Lanes, magnitude, maximum, minimum, splat, where
 from eigenframe.core.simd.memory import load
-from eigenframe.core.simd.vectors import Vector, converted, scaled
+from eigenframe.core.simd.vectors import Vector, converted, dot, load_rows, scaled
 
 _RIGHT_ANGLE_POWER = np.pi / 2 - 1
 """The power for which `rough_exp2` gives a right angle."""
+_SHALLOWEST_RAY = np.radians(0.5)
 
 
 class Results(NamedTuple):
@@ -57,9 +58,11 @@ def decide(booth: Booth, weights: Weights) -> Decision:
     """Vote on the booth's ballot."""
     ballot, sheet, layers, _ = booth
     normal = vote(ballot, weights, sheet, layers)
-    status, if_normal = _judge(sheet, layers.outputs)
-    doubt = minimum(load(layers.outputs, DOUBT * LANES), _RIGHT_ANGLE_POWER)
-    return Decision(scaled(normal, if_normal), status, rough_exp2(doubt) * if_normal)
+    uncertainty = rough_exp2(minimum(load(layers.outputs, DOUBT * LANES), _RIGHT_ANGLE_POWER))
+    line = load_rows(ballot.planes[WIDEST], DIRECTION * LANES)
+    line_pierces = magnitude(dot(normal, line)) > _SHALLOWEST_RAY + uncertainty
+    status, if_normal = _judge(sheet, layers.outputs, line_pierces)
+    return Decision(scaled(normal, if_normal), status, uncertainty * if_normal)
 
 
 @routine
@@ -75,10 +78,11 @@ def write_decision(
 
 
 @inline
-def _judge(sheet: Sheet, verdict: Array) -> tuple[Lanes, Lanes]:
+def _judge(sheet: Sheet, verdict: Array, line_pierces: Lanes) -> tuple[Lanes, Lanes]:
     """Each lane's status, and a factor that is 1 where it has a normal and NaN where it has none.
 
-    A point with collinear neighbours gets a normal only if it is found to lie on a surface.
+    A point with collinear neighbours gets a normal only if their line pierces a surface, as the
+    repeated returns along one ray do. A line that lies in its plane would lie in any other too.
     """
     wire, scatter = load(verdict, WIRE * LANES), load(verdict, SCATTER * LANES)
     on_surface = load(verdict, SURFACE * LANES) >= maximum(wire, scatter)
@@ -87,6 +91,7 @@ def _judge(sheet: Sheet, verdict: Array) -> tuple[Lanes, Lanes]:
         has_planes |= is_present(sheet, group)
     on_surface &= splat(np.float32(has_planes)) > 0.0
     has_own_plane = load(sheet.details, (WIDEST, ADMITTED, 0)) > 0.0
+    on_surface &= has_own_plane | line_pierces
     flag = where(has_own_plane & (scatter > wire), Status.SCATTERED.value, Status.LINE_LIKE.value)
     if_normal = where(on_surface | has_own_plane, splat(np.float32(1)), np.nan)
     return where(on_surface, Status.OK.value, flag), if_normal
