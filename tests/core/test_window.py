@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenframe.client import Cloud, DeadlineExceeded, InvalidInput, Status
 from eigenframe.contract.analyses.normals import OUTPUTS
-from eigenframe.core.normals.window import fitting
+from eigenframe.core.normals import organised
 from support.depth import camera, rendered, sensed, unprojected, window_fits
 from support.oracle import UTM, degrees_between
 
@@ -58,7 +58,7 @@ def test_an_image_gives_what_its_points_give(embedded, rng, kind):
 
 
 def test_a_depth_image_needs_neither_a_tree_nor_its_points(embedded, rng, monkeypatch):
-    monkeypatch.setattr(fitting, "set_up", None)
+    monkeypatch.setattr(organised, "set_up", None)
     cloud = Cloud.from_depth(*sensed(rng))
     assert embedded.normals(cloud, window=7).count > 2000
     assert "points" not in vars(cloud.depth)
