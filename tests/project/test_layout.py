@@ -11,7 +11,7 @@ from support import ROOT
 PACKAGES = sorted(path.parent for path in ROOT.glob("*/eigenframe/*/__init__.py"))
 MAY_IMPORT = {
     "v1": {"google", "grpc"},
-    "contract": {"numpy"},
+    "contract": {"numpy", "open3d"},
     "wire": {"contract", "v1", "numpy", "google", "grpc"},
     "core": {"contract", "numpy", "numba", "llvmlite", "platformdirs", "threadpoolctl"},
     "server": {

@@ -14,6 +14,7 @@ from eigenframe.batch.files import for_analysis, listed, parts_of, with_reading
 from eigenframe.contract import Cloud, FileError, FitOptions, InvalidInput, Model
 from eigenframe.contract.analyses.axes import Axes, AxesOptions
 from eigenframe.contract.arrays import is_dask_array
+from eigenframe.contract.cloud import check_cloud_shape
 from eigenframe.contract.columns import are_placeholders
 from eigenframe.contract.matrices import Block, as_weights, row_blocks
 from eigenframe.core import matrices
@@ -47,6 +48,8 @@ def axes(
     if options.box != "pca":
         raise InvalidInput(f"box={options.box!r} cannot be used when files are merged")
     if is_dask_array(source):
+        check_cloud_shape(source.shape)  # A short block of a wide array would look transposed.
+        source = source[..., :3]
         folding = _over_array(source, partial(Cloud, keep_zeros=reading.keep_zeros), scheduler)
     else:
         load = partial(parts_of, most=_PART_POINTS, reading=reading)

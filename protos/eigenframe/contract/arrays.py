@@ -14,7 +14,7 @@ Array: TypeAlias = NDArray[Any]
 def numeric_array(value: Any, name: str) -> Array:
     """`value` as real numbers, in its own type. Masked values, None and NA become NaN."""
     try:
-        array = _pandas_values(value) if hasattr(value, "isna") else np.asarray(value)
+        array = _values_of(value)
         if array.dtype == object and array.ndim:
             array = array.astype(float)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -55,6 +55,16 @@ def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     if not np.isfinite(array).all():
         raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
     return np.require(array, np.float64, ["C", "W"])
+
+
+def _values_of(value: Any) -> Array:
+    if hasattr(value, "isna"):
+        return _pandas_values(value)
+    if hasattr(value, "detach"):  # PyTorch hands over no tensor that carries gradients.
+        value = value.detach()
+    if hasattr(value, "cpu") and hasattr(value, "numpy"):  # A tensor of PyTorch or Open3D.
+        value = value.cpu().numpy()
+    return np.asarray(value)
 
 
 def _pandas_values(value: Any) -> Array:

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from eigenframe.contract.arrays import Array, finite_array, real_array
-from eigenframe.contract.columns import column_names, matched_columns
+from eigenframe.contract.columns import NORMAL_FIELDS as NORMAL_FIELDS
+from eigenframe.contract.columns import are_placeholders, column_names, matched_columns
 from eigenframe.contract.depth import DepthImage, depth_image
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.laser_scan import is_laser_scan, scan_fields, scan_points
+from eigenframe.contract.open3d_clouds import legacy_fields, tensor_columns
 from eigenframe.contract.pointcloud2 import decode_fields
 from eigenframe.contract.viewpoints import (
     as_viewpoints,
@@ -24,7 +26,8 @@ from eigenframe.contract.viewpoints import (
 )
 
 NANOSECONDS = 1_000_000_000
-NORMAL_FIELDS = ("normal_x", "normal_y", "normal_z")
+MAX_COLUMNS = 64
+"""A wider array is an image or a matrix, not points with their fields."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Cloud:
     Attributes:
         points: (N, 3) float32 or float64, in any one unit of length. Integers become float64.
             Given as (H, W, 3) they set `height`, and as (N, 2) they get z = 0 and set `planar`.
+            Columns after the third become the fields column_3, column_4 and so on.
         fields: The other per-point arrays by name, each with N rows.
         viewpoint: Where the sensor was, in the points' coordinates, if that is known: (3,), or
             (N, 3) for each point, or (S, 3) for each scan.
@@ -111,21 +115,20 @@ class Cloud:
         object.__setattr__(self, "scan_sizes", sizes)
 
     def _set_points(self, points: Array) -> None:
-        if points.ndim == 3 and points.shape[2] == 3:
+        check_cloud_shape(points.shape)
+        width = points.shape[-1]
+        if points.ndim == 3:
             if self.height not in (1, len(points)):
                 raise InvalidInput(f"height is {self.height}, but the cloud is {points.shape}")
             object.__setattr__(self, "height", max(len(points), 1))
-            points = points.reshape(-1, 3)
-        elif points.ndim == 2 and points.shape[1] == 2:
+            points = points.reshape(-1, width)
+        if width == 2:
             object.__setattr__(self, "planar", True)
             points = np.c_[points, np.zeros(len(points), points.dtype)]
-        if points.ndim != 2 or points.shape[1] != 3:
-            is_wide = points.ndim in (2, 3) and points.shape[-1] > 3
-            hint = f"; pass points[{':, ' * (points.ndim - 1)}:3]" if is_wide else ""
-            raise InvalidInput(
-                "cloud must have shape (N, 3), (H, W, 3) or (N, 2), "
-                f"got {points.shape}{' (it is empty)' if points.size == 0 else hint}"
-            )
+        elif width > 3:
+            others = {f"column_{index}": points[:, index] for index in range(3, width)}
+            object.__setattr__(self, "fields", {**others, **self.fields})
+            points = points[:, :3]
         object.__setattr__(self, "points", points)
 
     if not TYPE_CHECKING:  # A type checker would take any misspelt attribute for this.
@@ -271,6 +274,23 @@ class Cloud:
         return cls(scan_points(message), scan_fields(message), viewpoint=np.zeros(3), **header)
 
 
+def check_cloud_shape(shape: tuple[int, ...]) -> None:
+    """Refuse an array that is not rows or pixels of coordinates, and perhaps of further values."""
+    is_rows = len(shape) == 2 and shape[1] >= 2
+    is_organised = len(shape) == 3 and shape[2] >= 3
+    if not (is_rows or is_organised):
+        raise InvalidInput(
+            "cloud must have shape (N, 3 or more), (H, W, 3 or more) or (N, 2), "
+            f"got {shape}{' (it is empty)' if 0 in shape else ''}"
+        )
+    *sides, width = shape
+    if width > 3 and (width > MAX_COLUMNS or any(1 < side < width for side in sides)):
+        raise InvalidInput(
+            f"cloud has shape {shape}, which looks transposed or like an image: x, y and z must "
+            "be first along the last axis. Pass its transpose, or if they are, points[..., :3]"
+        )
+
+
 def is_lone_zero(zeros: int) -> bool:
     """Whether a cloud with this many points at (0, 0, 0) has a real point there.
 
@@ -314,14 +334,16 @@ def as_cloud(source: Any) -> Cloud:
     if hasattr(source, "vertices"):
         return Cloud(source.vertices, keep_zeros=True)
     if hasattr(source, "points"):
-        return Cloud(source.points)
+        return Cloud(source.points, legacy_fields(source))
     for attribute in ("point", "vertex"):  # Open3D's tensor clouds and meshes.
         if (tensors := getattr(source, attribute, None)) is not None:
-            points = tensors.positions.cpu().numpy() if "positions" in tensors else np.empty((0, 3))
-            return Cloud(points, keep_zeros=attribute == "vertex")
+            return Cloud(*tensor_columns(tensors), keep_zeros=attribute == "vertex")
     if isinstance(source, np.ndarray) and source.dtype.names:
         return Cloud.from_columns({name: source.reshape(-1)[name] for name in source.dtype.names})
-    if {"x", "y", "z"} <= {name.lower() for name in column_names(source) or ()}:
+    names = column_names(source) or []
+    # Among more than three named columns, the first may well be an identifier.
+    is_wide = len(names) > 3 and not are_placeholders(names)
+    if is_wide or {"x", "y", "z"} <= {name.lower() for name in names}:
         return Cloud(matched_columns(source, ("x", "y", "z"), "cloud"))
     return Cloud(source)
 

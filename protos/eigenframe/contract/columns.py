@@ -9,6 +9,7 @@ import numpy as np
 from eigenframe.contract.arrays import Array, numeric_array
 from eigenframe.contract.errors import InvalidInput
 
+NORMAL_FIELDS = ("normal_x", "normal_y", "normal_z")
 _MOST_SHOWN = 20
 
 

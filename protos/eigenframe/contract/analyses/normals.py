@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from eigenframe.contract.arrays import Array
+from eigenframe.contract.cloud import as_cloud
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import Count, Names, Points, Positive
+from eigenframe.contract.open3d_clouds import for_registration
 from eigenframe.contract.options import OrientOptions, option
 from eigenframe.contract.results import CloudResult, output, rows
 
@@ -71,6 +74,17 @@ class Normals(CloudResult):
     entropy: Array | None = output(np.float32, group="features")
     surface_variation: Array | None = output(np.float32, group="features")
     verticality: Array | None = output(np.float32, group="features")
+
+    def to_open3d(self, cloud: Any) -> Any:
+        """An `open3d.geometry.PointCloud` that Open3D's ICP and GICP take as it is.
+
+        It has the rows with a finite normal, in their order, with normals and GICP covariances.
+
+        Args:
+            cloud: The N points that these normals were fitted to, or the queries.
+        """
+        cloud = as_cloud(cloud)
+        return for_registration(cloud.in_one_unit(cloud.points), self.normals)
 
 
 OUTPUTS = Normals.output_names()

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from eigenframe.contract.arrays import Array
 from eigenframe.contract.cloud import Cloud
+from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import Choice, Names, Positive
+from eigenframe.contract.open3d_clouds import for_registration
 from eigenframe.contract.options import OrientOptions, option
 from eigenframe.contract.results import CloudResult, output, rows
 
@@ -59,6 +62,12 @@ class Voxels(CloudResult):
             stamp=self.stamp,
             sequence=self.sequence,
         )
+
+    def to_open3d(self) -> Any:
+        """What `Normals.to_open3d` gives, for the means of the voxels that have a normal."""
+        if self.normals is None:
+            raise InvalidInput("to_open3d needs the voxels' normals: name them in outputs")
+        return for_registration(self.means, self.normals)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,12 +10,11 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.contract.analyses.normals import Normals
+from eigenframe.contract.open3d_clouds import GICP_THINNESS
 from eigenframe.core.jit import kernel
 from eigenframe.core.neighbours.packet import PLANE_POINTS
 from eigenframe.core.pool import parallel_map, spans
 
-GICP_THINNESS = 1e-3
-"""The variance along the normal in Segal, Haehnel and Thrun's Generalized-ICP. Across, it is 1."""
 _PIECE_POINTS = 16384
 """Formulas run on so many points at once, which keeps their temporary arrays in the cache."""
 _LEAST_SHARE = np.float32(1e-30)
