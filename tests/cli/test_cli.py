@@ -124,6 +124,19 @@ def test_segments_voxels_and_localizability(cli, scan, tmp_path, address, embedd
     assert cli("localizability", "floor.npy", "--server", address).stdout.count("weak") == 3
 
 
+def test_localizability_for_a_solver(cli, scan, tmp_path, address, embedded):
+    normals = embedded.normals(scan, k=10).normals
+    np.save(tmp_path / "n.npy", normals)
+    cli("normals", "scan.pcd", "-k", 10, "-o", "n.pcd")
+    expected = embedded.localizability(scan, normals=normals, viewpoint=(1, 2, 3))
+    options = ["--viewpoint", 1, 2, 3, "--outputs", "contributions", "--server", address]
+    for source in (["scan.pcd", "--normals", "n.npy"], ["n.pcd", "--stored-normals"]):
+        record = json.loads(cli("localizability", *source, *options, "--json").stdout)
+        assert_allclose(record["information"], expected.information, rtol=1e-3)
+        assert np.shape(record["contributions"]) == (len(scan), 6)
+    assert "--json" in cli("localizability", "scan.pcd", *options, status=1).stderr
+
+
 def test_the_thread_count_changes_no_bit(cli, tmp_path, rng):
     np.save(tmp_path / "a.npy", np.round(sphere(rng, 150_000), 2))  # Rounded, so distances tie.
     outcomes = set()

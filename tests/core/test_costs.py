@@ -30,6 +30,7 @@ CASES = {
         "normals, every output, planar_scan",
         "voxels 1e-05 vgicp consistent, volume",
         "localizability, volume",
+        "localizability, own normals, volume",
     ],
 )
 def test_allocated_memory_is_near_its_estimate(name):

@@ -62,8 +62,34 @@ def test_a_bush_does_not_hold_open_ground_in_place(ef, rng):
     assert len(result.weak_translations) == 2
 
 
-def test_at_most_half_of_the_normals_are_left_out(ef, rng):
-    assert 1900 < ef.localizability(rng.random((4000, 3))).count < 2100
+@pytest.mark.parametrize("kind", ["corridor", "tunnel", "pipe"])
+@pytest.mark.parametrize(("width", "beams"), [(1.5, 16), (1.5, 128), (2.5, 64), (4, 32)])
+def test_a_passage_names_its_axis_at_any_density(embedded, kind, width, beams):
+    scan = lidar.scan(lidar.passage(kind, width), beams, tilt=(0, 0, 30), columns=900)[0]
+    axis = Rotation.from_euler("z", -30, degrees=True).apply((1, 0, 0))
+    for size in (None, 0.05, 0.1, 0.2, 0.4):
+        result = embedded.localizability(embedded.voxels(scan, size).cloud if size else scan)
+        (weak,) = result.weak_translations
+        assert degrees_between(weak, axis) < 3
+        assert len(result.weak_rotations) == (kind == "pipe")
+
+
+def test_crates_hold_a_corridor_at_any_density(embedded):
+    def furnished(rng):
+        crates = [lidar.block((0.8, 0.8, 1.6), (x, 0.3 * x, -0.5)) for x in (-2.5, 2.5)]
+        return [*lidar.passage("corridor", 2.5)(rng), *crates]
+
+    scan = lidar.scan(furnished, 32, columns=900)[0]
+    for cloud in (scan, *(embedded.voxels(scan, size).cloud for size in (0.05, 0.2))):
+        assert len(embedded.localizability(cloud).weak_translations) == 0
+
+
+def test_an_octagonal_duct_is_no_pipe(embedded, rng):
+    angles = rng.uniform(0, 2 * np.pi, 20_000)
+    radii = 1 / np.cos(angles % (np.pi / 4) - np.pi / 8)
+    duct = np.c_[rng.uniform(0, 9, 20_000), radii * np.cos(angles), radii * np.sin(angles)]
+    result = embedded.localizability(duct)
+    assert (len(result.weak_translations), len(result.weak_rotations)) == (1, 0)
 
 
 def test_with_no_surface_everything_is_weak(ef):

@@ -106,6 +106,23 @@ def test_a_survey_faces_up(ef, data, name):
     assert np.nanmin(result.normals[:, 2]) > -1e-5
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "lidar/kitti_000000.bin",
+        "lidar/opencalib_ring_timestamp.pcd",
+        "lidar/organised_16ring.pcd",
+        "indoor/room_scan1.pcd",
+        "rgbd/capture0001.pcd",
+    ],
+)
+def test_a_street_or_a_furnished_room_has_no_weak_motion(embedded, data, name):
+    scan = read_cloud(data / name)
+    for cloud in (scan, *(embedded.voxels(scan, size).cloud for size in (0.05, 0.2))):
+        result = embedded.localizability(cloud)
+        assert len(result.weak_translations) == len(result.weak_rotations) == 0
+
+
 def test_pcl_plane_and_centroid(ef, data, published):
     points, plane = read_cloud(data / "objects/bun0.pcd").points, published["pcl_bun0_plane"]
     axes = ef.axes(points)

@@ -45,6 +45,32 @@ def corridor(rng):
     return [*field(rng), *walls, block((400, 400, 1), (0, 0, 1.7))]
 
 
+def tube(radius, centre):
+    """The inside of a pipe along x."""
+
+    def hit(rays):
+        flat = rays * (0, 1, 1)
+        a, b = (flat**2).sum(axis=1), flat @ centre
+        ranges = (b + np.sqrt(b * b - a * (np.dot(centre, centre) - radius**2))) / a
+        return ranges, (ranges[:, None] * flat - centre) / radius
+
+    return hit
+
+
+def passage(kind, width):
+    """An endless "corridor", "tunnel" or "pipe" along x, seen from off its middle."""
+
+    def scene(rng):
+        y, z = rng.uniform(-0.15, 0.15, 2) * width
+        if kind == "corridor":
+            walls = [block((400, 1, 9), (0, y + side * (width + 1) / 2, 0)) for side in (-1, 1)]
+            return [*walls, *(block((400, 9, 1), (0, 0, z + level)) for level in (-1.5, 2.1))]
+        floor = [block((400, 9, 1), (0, 0, z - 0.3 * width - 0.5))] if kind == "tunnel" else []
+        return [tube(width / 2, (0, y, z)), *floor]
+
+    return scene
+
+
 def around(rng, count, nearest, furthest):
     angles, ranges = rng.uniform(0, 2 * np.pi, count), rng.uniform(nearest, furthest, count)
     return zip(ranges * np.cos(angles), ranges * np.sin(angles), strict=True)

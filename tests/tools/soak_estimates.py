@@ -203,6 +203,11 @@ def cloud_cases():
     yield "voxels 1e-05 consistent", volume, options, any_size
     for shape in (surface, volume):
         yield "localizability", shape, LocalizabilityOptions(), any_size
+    yield "localizability, own normals", volume, with_own_normals, any_size
+
+
+def with_own_normals(points):
+    return LocalizabilityOptions(normals=points, outputs=["contributions"])
 
 
 def cloud_job(shape, options, count, precision):

@@ -64,7 +64,7 @@ def describe_segments(segments: Segments) -> str:
 
 
 def describe_localizability(result: Localizability) -> str:
-    rows = [f"  {result.count:,} points with sure normals"]
+    rows = [f"  {result.count:,} points used"]
     for motion in ("translation", "rotation"):
         directions, scores = (
             getattr(result, f"{motion}_directions"),

@@ -13,5 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from eigenframe.cli.inputs import print_each
     from eigenframe.cli.summaries import describe_localizability
+    from eigenframe.contract import InvalidInput
 
+    if arguments.outputs and not arguments.json:
+        raise InvalidInput("--outputs has a row for each point, which only --json prints")
     return print_each(arguments, "localizability", describe_localizability)

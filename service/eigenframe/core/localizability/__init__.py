@@ -8,7 +8,7 @@ from eigenframe.contract import Array, Cloud
 from eigenframe.contract.analyses.localizability import Localizability, LocalizabilityOptions
 from eigenframe.core import normals
 from eigenframe.core.costs import Bill, Rate, gathered
-from eigenframe.core.localizability import motions
+from eigenframe.core.localizability import motions, second_look
 from eigenframe.core.localizability.surfaces import FITTING, fitted_surfaces, given_surfaces
 from eigenframe.core.normals.planar.detection import is_planar_scan
 
@@ -24,7 +24,7 @@ def run(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
     if planar:  # Stating it spares the normals from finding it out again.
         cloud = replace(cloud, planar=True)
     if (given := options.normals_of(cloud)) is None:
-        surfaces, missing = fitted_surfaces(cloud)
+        surfaces, missing = fitted_surfaces(cloud, planar)
     else:
         surfaces, missing = given_surfaces(cloud, given, planar)
     constraints = motions.constraints_of(surfaces)
@@ -57,7 +57,7 @@ def cost(cloud: Cloud, options: LocalizabilityOptions) -> Bill:
     bill: Bill = [(size, _POINT), (size if options.outputs else 0, _CONTRIBUTION)]
     if options.stored_normals or options.normals is not None:
         return [*bill, (size, gathered(cloud.points.itemsize)), (size, _GIVEN_NORMAL)]
-    return [*bill, *normals.cost(cloud, replace(FITTING, outputs=()))]
+    return [*bill, *second_look.cost(size), *normals.cost(cloud, replace(FITTING, outputs=()))]
 
 
 def warm_up_calls(sample: Cloud) -> list[tuple[Cloud, LocalizabilityOptions]]:

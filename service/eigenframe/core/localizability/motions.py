@@ -90,6 +90,12 @@ def shifts_of(constraints: Constraints) -> Motions:
     return _shifts(constraints.products[_SHIFT, _SHIFT])
 
 
+def shifts_by_normals(surfaces: Surfaces) -> Motions:
+    """What `shifts_of` gives, without the work that only the turns need."""
+    products = sum_of_products(lambda at: surfaces.columns(surfaces.normals, at), surfaces.pieces())
+    return _shifts(products / max(np.count_nonzero(surfaces.used), 1))
+
+
 def turns_of(constraints: Constraints, shifts: Motions) -> Motions:
     """Each is scored by the share of the points' squared movement that leaves their planes."""
     products = constraints.products

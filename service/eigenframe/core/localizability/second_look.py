@@ -1,0 +1,72 @@
+"""Telling a normal's error from structure, along the shift that the scan holds least.
+
+Squashing a cloud along that shift keeps each plane a plane, so a face across it keeps its normal.
+But a neighbourhood then reaches much further along it, and the tilt that noise, a scan line or a
+corner gave to a wall's normal shrinks by as much.
+"""
+
+import numpy as np
+
+from eigenframe.contract import Array, Cloud
+from eigenframe.contract.analyses.normals import NormalsOptions
+from eigenframe.core import normals
+from eigenframe.core.costs import Bill, Rate
+from eigenframe.core.localizability.motions import Surfaces
+from eigenframe.core.normals.rays import spread_sample
+from eigenframe.core.pool import steps
+
+_SQUASH = 5.0
+"""With less, errors survive in a voxelised corridor. With more, a row of trees becomes a wall."""
+_NEIGHBOURS = 16
+_SLIGHT_LEAN = 0.05
+"""A normal with less than this along the shift adds too little to be worth a look."""
+_FEWEST_POINTS = 1 << 14
+_THINNING = 8
+"""A larger cloud is thinned to one point in so many, which also lifts the fits out of its noise."""
+_SUSPECT = Rate(700, 110)
+_SAMPLED_POINT = Rate(300, 110)
+
+
+def look_again(surfaces: Surfaces, doubtful: Array, shift: Array) -> None:
+    """Replace each `doubtful` (N,) normal by that of the squashed cloud, if it leans less."""
+    suspects = np.concatenate([_leaning(surfaces, doubtful, shift, at) for at in surfaces.pieces()])
+    if not len(suspects):
+        return
+    squash = np.eye(3) - (1 - 1 / _SQUASH) * np.outer(shift, shift)
+    sample = np.sort(spread_sample(len(doubtful), _sample_size(len(doubtful))))
+    sample = sample[np.diff(sample, prepend=-1) > 0]  # A large share of the rows has repeats.
+    sample = sample[surfaces.used[sample]]
+    if len(sample) < _NEIGHBOURS:
+        return
+    cloud = Cloud(_squashed(surfaces.points, sample, squash), keep_zeros=True)
+    queries = _squashed(surfaces.points, suspects, squash)
+    options = NormalsOptions(k=_NEIGHBOURS, queries=queries, orient="none", outputs=())
+    refitted = normals.run(cloud, options).normals
+    for some in steps(len(suspects)):
+        rows = suspects[some]
+        # Normals go back by the inverse transpose of what takes points back: the squash itself.
+        second = refitted[some] @ squash
+        second /= np.sqrt(np.einsum("ij,ij->i", second, second))[:, None]
+        leans_less = np.abs(second @ shift) < np.abs(surfaces.normals[rows] @ shift)
+        surfaces.normals[rows[leans_less]] = second[leans_less]
+
+
+def cost(size: int) -> Bill:
+    """Every point may be a suspect."""
+    return [(size, _SUSPECT), (_sample_size(size), _SAMPLED_POINT)]
+
+
+def _sample_size(size: int) -> int:
+    return min(size, max(_FEWEST_POINTS, size // _THINNING))
+
+
+def _leaning(surfaces: Surfaces, doubtful: Array, shift: Array, at: slice) -> Array:
+    leans = np.abs(surfaces.normals[at] @ shift.astype(np.float32))
+    return at.start + np.flatnonzero(doubtful[at] & (leans > _SLIGHT_LEAN))
+
+
+def _squashed(points: Array, rows: Array, squash: Array) -> Array:
+    squashed = np.empty((len(rows), 3), points.dtype)
+    for some in steps(len(rows)):
+        squashed[some] = points[rows[some]] @ squash
+    return squashed
