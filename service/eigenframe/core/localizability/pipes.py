@@ -19,7 +19,8 @@ _FITS = 3
 """Each is to the points that the last one left on the wall, and about the axis that it found."""
 _WALL = 0.1
 """The share of the radius by which a point of the wall may be off it."""
-_LEAST_ON_WALL = 0.9
+_LEAST_ON_WALL = 0.97
+"""The floor of a tunnel may have little more than the rest."""
 _SECTORS = 24
 _LEAST_SECTORS = 6
 _ROUND = 0.01

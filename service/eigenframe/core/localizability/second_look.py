@@ -15,8 +15,6 @@ from eigenframe.core.localizability.motions import Surfaces
 from eigenframe.core.normals.rays import spread_sample
 from eigenframe.core.pool import steps
 
-_SQUASH = 5.0
-"""With less, errors survive in a voxelised corridor. With more, a row of trees becomes a wall."""
 _NEIGHBOURS = 16
 _SLIGHT_LEAN = 0.05
 """A normal with less than this along the shift adds too little to be worth a look."""
@@ -27,13 +25,14 @@ _SUSPECT = Rate(700, 110)
 _SAMPLED_POINT = Rate(300, 110)
 
 
-def look_again(surfaces: Surfaces, doubtful: Array, shift: Array) -> None:
-    """Replace each `doubtful` (N,) normal by that of the squashed cloud, if it leans less."""
-    suspects = np.concatenate([_leaning(surfaces, doubtful, shift, at) for at in surfaces.pieces()])
+def look_again(surfaces: Surfaces, shift: Array, factor: float) -> None:
+    """Replace each normal by that of the cloud squashed by `factor`, if that one leans less."""
+    suspects = np.concatenate([_leaning(surfaces, shift, at) for at in surfaces.pieces()])
     if not len(suspects):
         return
-    squash = np.eye(3) - (1 - 1 / _SQUASH) * np.outer(shift, shift)
-    sample = np.sort(spread_sample(len(doubtful), _sample_size(len(doubtful))))
+    squash = np.eye(3) - (1 - 1 / factor) * np.outer(shift, shift)
+    size = len(surfaces.used)
+    sample = np.sort(spread_sample(size, _sample_size(size)))
     sample = sample[np.diff(sample, prepend=-1) > 0]  # A large share of the rows has repeats.
     sample = sample[surfaces.used[sample]]
     if len(sample) < _NEIGHBOURS:
@@ -52,7 +51,7 @@ def look_again(surfaces: Surfaces, doubtful: Array, shift: Array) -> None:
 
 
 def cost(size: int) -> Bill:
-    """Every point may be a suspect."""
+    """Every point may be a suspect. A further look is taken only where few are left."""
     return [(size, _SUSPECT), (_sample_size(size), _SAMPLED_POINT)]
 
 
@@ -60,9 +59,9 @@ def _sample_size(size: int) -> int:
     return min(size, max(_FEWEST_POINTS, size // _THINNING))
 
 
-def _leaning(surfaces: Surfaces, doubtful: Array, shift: Array, at: slice) -> Array:
+def _leaning(surfaces: Surfaces, shift: Array, at: slice) -> Array:
     leans = np.abs(surfaces.normals[at] @ shift.astype(np.float32))
-    return at.start + np.flatnonzero(doubtful[at] & (leans > _SLIGHT_LEAN))
+    return at.start + np.flatnonzero(surfaces.used[at] & (leans > _SLIGHT_LEAN))
 
 
 def _squashed(points: Array, rows: Array, squash: Array) -> Array:

@@ -13,10 +13,16 @@ from eigenframe.core.points import MAX_COORDINATE, usable_points
 from eigenframe.core.pool import checkpoint, steps
 
 FITTING = NormalsOptions(orient="none", outputs=["uncertainty"])
+_FEW_POINTS = 256
+_AMONG_FEW = NormalsOptions(k=8, orient="none", outputs=())
+"""Most planes in the default's vote would span all of so few points, and flatten their corners."""
+_SQUASH = 5.0
+"""With much more, a row of trees would become a wall."""
+_NEARLY_FREE = 0.02
+_HARD_SQUASH = 25.0
+"""For a shift that is nearly free. Far along a passage, rings of points lie metres apart."""
 _SURE = np.radians(3)
-"""A normal that is less certain than this is in doubt."""
-_FREE = 0.02
-"""The score under which a shift is free enough for the scan to be of a pipe."""
+"""A planar scan's less certain normals are left out: their errors would pass for structure."""
 _MEDIAN_OF = 1 << 20
 """An even sample of about this many is enough for the median uncertainty."""
 
@@ -27,12 +33,15 @@ def fitted_surfaces(cloud: Cloud, planar: bool) -> tuple[Surfaces, int]:
     fitted = normals.run(cloud, FITTING)
     if planar:
         return Surfaces(cloud.points, fitted.normals, _surer_normals(fitted)), fitted.missing
+    if fitted.count <= _FEW_POINTS:
+        fitted = normals.run(cloud, _AMONG_FEW)
     surfaces = Surfaces(cloud.points, fitted.normals, fitted.status == Status.OK.value)
-    doubtful = surfaces.used & (np.asarray(fitted.uncertainty) > _SURE)
-    look_again(surfaces, doubtful, shifts_by_normals(surfaces).directions[0])
+    look_again(surfaces, shifts_by_normals(surfaces).directions[0], _SQUASH)
     shifts = shifts_by_normals(surfaces)
-    if shifts.scores[0] < _FREE and (pipe := find_pipe(surfaces, shifts.directions[0])):
-        face_axis(surfaces, pipe)
+    if shifts.scores[0] < _NEARLY_FREE:
+        look_again(surfaces, shifts.directions[0], _HARD_SQUASH)
+        if pipe := find_pipe(surfaces, shifts.directions[0]):
+            face_axis(surfaces, pipe)
     return surfaces, fitted.missing
 
 
