@@ -18,6 +18,8 @@ from eigenframe.core.pool import steps
 _NEIGHBOURS = 16
 _SLIGHT_LEAN = 0.05
 """A normal with less than this along the shift adds too little to be worth a look."""
+_LEAST_SHRINKING = 3.0
+"""A curved surface that the longer neighbourhood merely blurs loses less of its lean."""
 _FEWEST_POINTS = 1 << 14
 _THINNING = 8
 """A larger cloud is thinned to one point in so many, which also lifts the fits out of its noise."""
@@ -26,7 +28,7 @@ _SAMPLED_POINT = Rate(300, 110)
 
 
 def look_again(surfaces: Surfaces, shift: Array, factor: float) -> None:
-    """Replace each normal by that of the cloud squashed by `factor`, if that one leans less."""
+    """Replace each normal by that of the cloud squashed by `factor`, if it leans far less."""
     suspects = np.concatenate([_leaning(surfaces, shift, at) for at in surfaces.pieces()])
     if not len(suspects):
         return
@@ -46,8 +48,10 @@ def look_again(surfaces: Surfaces, shift: Array, factor: float) -> None:
         # Normals go back by the inverse transpose of what takes points back: the squash itself.
         second = refitted[some] @ squash
         second /= np.sqrt(np.einsum("ij,ij->i", second, second))[:, None]
-        leans_less = np.abs(second @ shift) < np.abs(surfaces.normals[rows] @ shift)
-        surfaces.normals[rows[leans_less]] = second[leans_less]
+        was_error = _LEAST_SHRINKING * np.abs(second @ shift) < np.abs(
+            surfaces.normals[rows] @ shift
+        )
+        surfaces.normals[rows[was_error]] = second[was_error]
 
 
 def cost(size: int) -> Bill:

@@ -19,7 +19,7 @@ _AMONG_FEW = NormalsOptions(k=8, orient="none", outputs=())
 _SQUASH = 5.0
 """With much more, a row of trees would become a wall."""
 _NEARLY_FREE = 0.02
-_HARD_SQUASH = 25.0
+_HARD_SQUASH = 12.0
 """For a shift that is nearly free. Far along a passage, rings of points lie metres apart."""
 _SURE = np.radians(3)
 """A planar scan's less certain normals are left out: their errors would pass for structure."""
