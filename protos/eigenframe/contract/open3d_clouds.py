@@ -29,7 +29,7 @@ def tensor_columns(tensors: Any) -> tuple[Array, dict[str, Array]]:
 
 def _as_fields(attributes: Mapping[str, Array]) -> dict[str, Array]:
     """Under the names and in the shapes that a file's fields have."""
-    fields = {}
+    fields: dict[str, Array] = {}
     for name, values in attributes.items():
         table = values.reshape(len(values), prod(values.shape[1:]))
         if name in _FIELDS_OF and table.shape[1] == 3:

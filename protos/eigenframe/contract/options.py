@@ -129,10 +129,11 @@ GUESSED_SIGNS = (
 )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ViewpointOptions(Options):
-    """For an analysis that declares a `viewpoint`: one, or one for each point."""
+    """For an analysis that takes a viewpoint: one, or one for each point."""
 
-    viewpoint: Array | None
+    viewpoint: Array | None = option(None, Viewpoints(), "the point that normals face")
 
     @property
     def has_many_viewpoints(self) -> bool:
@@ -162,7 +163,6 @@ class OrientOptions(ViewpointOptions):
     """For an analysis that gives normals."""
 
     orient: str = option("auto", Choice(ORIENT_RULES), "the rule for the normals' signs")
-    viewpoint: Array | None = option(None, Viewpoints(), "the point that normals face")
     up: Array | None = option(None, Direction(), "the direction that normals face")
 
     def __post_init__(self) -> None:

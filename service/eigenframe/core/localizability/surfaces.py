@@ -16,6 +16,8 @@ FITTING = NormalsOptions(orient="none", outputs=["uncertainty"])
 _FEW_POINTS = 256
 _AMONG_FEW = NormalsOptions(k=8, orient="none", outputs=())
 """Most planes in the default's vote would span all of so few points, and flatten their corners."""
+_FIRMLY_HELD = 0.2
+"""Errors alone give a shift under half of this score, and a look would only blur real curves."""
 _SQUASH = 5.0
 """With much more, a row of trees would become a wall."""
 _NEARLY_FREE = 0.02
@@ -36,8 +38,10 @@ def fitted_surfaces(cloud: Cloud, planar: bool) -> tuple[Surfaces, int]:
     if fitted.count <= _FEW_POINTS:
         fitted = normals.run(cloud, _AMONG_FEW)
     surfaces = Surfaces(cloud.points, fitted.normals, fitted.status == Status.OK.value)
-    look_again(surfaces, shifts_by_normals(surfaces).directions[0], _SQUASH)
     shifts = shifts_by_normals(surfaces)
+    if shifts.scores[0] < _FIRMLY_HELD:
+        look_again(surfaces, shifts.directions[0], _SQUASH)
+        shifts = shifts_by_normals(surfaces)
     if shifts.scores[0] < _NEARLY_FREE:
         look_again(surfaces, shifts.directions[0], _HARD_SQUASH)
         if pipe := find_pipe(surfaces, shifts.directions[0]):
