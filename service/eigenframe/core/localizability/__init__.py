@@ -35,7 +35,7 @@ def run(cloud: Cloud, options: LocalizabilityOptions) -> Localizability:
         turns = motions.turns_of(constraints, shifts)
     pivot = _pivot_of(cloud)
     result = Localizability(
-        count=constraints.count,
+        count=constraints.size,
         missing=missing,
         translation_directions=shifts.directions,
         translation_scores=shifts.scores,

@@ -51,9 +51,10 @@ class Surfaces(NamedTuple):
 
 
 class Constraints(NamedTuple):
-    count: int
+    size: int
+    """How many points are used."""
     mean: Array
-    """(3,) of the points used."""
+    """(3,) theirs."""
     products: Array
     """(9, 9): the mean outer product of their samples."""
 
@@ -83,7 +84,7 @@ def information_about(pivot: Array, constraints: Constraints) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         information: Array = count * move @ products[_TWIST, _TWIST] @ move.T
     require_finite(information)
-    return (information + information.T) / 2
+    return np.asarray((information + information.T) / 2)
 
 
 def shifts_of(constraints: Constraints) -> Motions:
@@ -135,7 +136,7 @@ def contributions_to(twists: Array, surfaces: Surfaces, constraints: Constraints
 
     def fill(at: slice) -> None:
         off_planes = twists @ surfaces.samples(at, constraints.mean)[_TWIST]
-        contributions[at][surfaces.used[at]] = off_planes.T**2 / max(constraints.count, 1)
+        contributions[at][surfaces.used[at]] = off_planes.T**2 / max(constraints.size, 1)
 
     parallel_map(fill, surfaces.pieces())
     return contributions

@@ -65,7 +65,7 @@ def _sample_size(size: int) -> int:
 
 def _leaning(surfaces: Surfaces, shift: Array, at: slice) -> Array:
     leans = np.abs(surfaces.normals[at] @ shift.astype(np.float32))
-    return at.start + np.flatnonzero(surfaces.used[at] & (leans > _SLIGHT_LEAN))
+    return np.flatnonzero(surfaces.used[at] & (leans > _SLIGHT_LEAN)) + int(at.start)
 
 
 def _squashed(points: Array, rows: Array, squash: Array) -> Array:
