@@ -16,6 +16,9 @@ FITTING = NormalsOptions(orient="none", outputs=["uncertainty"])
 _FEW_POINTS = 256
 _AMONG_FEW = NormalsOptions(k=8, orient="none", outputs=())
 """Most planes in the default's vote would span all of so few points, and flatten their corners."""
+_WIDEST_VOTE = 4096
+_ONE_PLANE = 0.05
+"""Up to so many points, the vote can take a narrow tunnel for one plane, with two low scores."""
 _FIRMLY_HELD = 0.2
 """Errors alone give a shift under half of this score, and a look would only blur real curves."""
 _SQUASH = 5.0
@@ -35,10 +38,12 @@ def fitted_surfaces(cloud: Cloud, planar: bool) -> tuple[Surfaces, int]:
     fitted = normals.run(cloud, FITTING)
     if planar:
         return Surfaces(cloud.points, fitted.normals, _surer_normals(fitted)), fitted.missing
-    if fitted.count <= _FEW_POINTS:
-        fitted = normals.run(cloud, _AMONG_FEW)
-    surfaces = Surfaces(cloud.points, fitted.normals, fitted.status == Status.OK.value)
+    surfaces = _sound_surfaces(cloud, fitted)
     shifts = shifts_by_normals(surfaces)
+    may_be_flattened = fitted.count <= _WIDEST_VOTE and shifts.scores[1] < _ONE_PLANE
+    if fitted.count <= _FEW_POINTS or may_be_flattened:
+        surfaces = _sound_surfaces(cloud, normals.run(cloud, _AMONG_FEW))
+        shifts = shifts_by_normals(surfaces)
     if shifts.scores[0] < _FIRMLY_HELD:
         look_again(surfaces, shifts.directions[0], _SQUASH)
         shifts = shifts_by_normals(surfaces)
@@ -67,6 +72,10 @@ def given_surfaces(cloud: Cloud, given: Array, planar: bool) -> tuple[Surfaces, 
             vectors /= lengths[:, None]
         used[some] &= (lengths > 0) & (lengths < np.inf)
     return Surfaces(cloud.points, units, used), len(cloud) - present.used
+
+
+def _sound_surfaces(cloud: Cloud, fitted: Normals) -> Surfaces:
+    return Surfaces(cloud.points, fitted.normals, fitted.status == Status.OK.value)
 
 
 def _surer_normals(fitted: Normals) -> Array:
