@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from training import lattices, sensors
+from training import lattices, sensors, slender
 from training.sensors import Seen, all_of_kind, joined
 from training.solids import log_uniform
 from training.worlds import Kind
@@ -24,7 +24,16 @@ def voxelised(rng):
         [sensors.spinning] * 3 + [sensors.accumulated, sensors.structured_light, sensors.mesh]
     )
     seen = _unorganised(source, rng)
-    size = _spacing(rng, seen.points) * log_uniform(rng, 1, 6)
+    return _in_voxels(rng, seen, _spacing(rng, seen.points) * log_uniform(rng, 1, 6))
+
+
+def voxelised_tunnel(rng):
+    seen = slender.tunnel(rng)
+    width = 2 * np.median(np.linalg.norm(seen.points[:, 1:], axis=1))
+    return _in_voxels(rng, seen, width * log_uniform(rng, 0.02, 0.3))
+
+
+def _in_voxels(rng, seen, size):
     cells = np.floor((seen.points - seen.points.min(axis=0)) / size).astype(np.int64)
     keys = np.ravel_multi_index(tuple(cells.T), tuple(cells.max(axis=0) + 1))
     _, voxels, counts = np.unique(keys, return_inverse=True, return_counts=True)
@@ -128,6 +137,18 @@ SOURCES = {
 }
 """How many of a hundred clouds come from each."""
 
+LATER_SOURCES = SOURCES | {
+    sensors.spinning: 20,
+    sensors.structured_light: 16,
+    sensors.time_of_flight: 3,
+    sensors.mesh: 20,
+    gridded: 3,
+    slender.member: 6,
+    slender.plate: 3,
+    slender.tunnel: 1,
+    voxelised_tunnel: 3,
+}
+"""For a second, short stage. It adds the shapes that are easily taken for a noisy scan line."""
 
 GRID_SOURCES = {
     sensors.structured_light: 38,
@@ -137,14 +158,14 @@ GRID_SOURCES = {
     sensors.organised_lidar: 10,
 }
 """The same for the weights that serve organised clouds."""
-EVERY_SOURCE = list(SOURCES | GRID_SOURCES)
+EVERY_SOURCE = list(SOURCES | GRID_SOURCES | LATER_SOURCES)
 
 
 def _large_enough(source, rng):
     """A camera may face the sky, and a cut may leave nothing of an object."""
     while True:
         seen = source(rng)
-        may_be_small = source in (no_surface, gridded)
+        may_be_small = source in (no_surface, gridded, voxelised_tunnel)
         if np.isfinite(seen.points[:, 0]).sum() >= _FEWEST_POINTS or may_be_small:
             return seen
 

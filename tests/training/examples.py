@@ -59,10 +59,10 @@ def as_mask(lanes):
     return (lanes[:, None] >> np.arange(LANES)) & 1 == 1
 
 
-def from_cloud(seed, count, number):
+def from_cloud(seed, count, number, mix=clouds.SOURCES):
     """`count` leaves of one cloud, and a few of a small piece of it."""
     rng = np.random.default_rng((seed, number, 1))
-    source = clouds.source_of(number, clouds.SOURCES)
+    source = clouds.source_of(number, mix)
     seen = clouds.simulate(source, (seed, number))
     pieces = [(seen, count), (clouds.small_piece(rng, seen), int(count * _PIECE_SHARE) + 1)]
     return joined(_choose_leaves(rng, source, *piece) for piece in pieces)

@@ -16,6 +16,7 @@ from training.worlds import Kind
 
 _LEAVES_A_STEP = 192
 _RATE = 5e-3
+_LATER_RATE = 1.5e-3
 _WARM_UP_STEPS = 100
 _COOLING_SHARE = 0.7
 _STEEPEST = 0.5
@@ -104,12 +105,14 @@ def _loss(network, batch, quantiles):
     return (losses * weights).mean() + _KIND * misjudged
 
 
-def fit(examples, step_count, seed, report=print):
+def fit(examples, step_count, seed, start=None, report=print):
+    """From random weights, or more gently from those of an earlier stage."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)  # More would gain little, and change the bits.
     torch.set_flush_denormal(True)
     rng = np.random.default_rng(seed)
-    network = Network()
+    network = Network(start)
+    rate = _RATE if start is None else _LATER_RATE
     optimiser = Soap(network.parameters())
     quantiles = _Quantiles()
     losses = []
@@ -122,7 +125,7 @@ def fit(examples, step_count, seed, report=print):
             network.parameters(), _STEEPEST, error_if_nonfinite=True, foreach=True
         )
         cooling = (step_count - step) / (_COOLING_SHARE * step_count)
-        optimiser.step(_RATE * min((step + 1) / _WARM_UP_STEPS, 1, cooling))
+        optimiser.step(rate * min((step + 1) / _WARM_UP_STEPS, 1, cooling))
         losses.append(loss.item())
         if len(losses) * 10 >= step_count:
             report(f"step {step + 1} of {step_count}: loss {np.mean(losses):.4f}")

@@ -149,24 +149,27 @@ class _Election:
 
 
 class Network(nn.Module):
-    def __init__(self):
+    def __init__(self, start=None):
         super().__init__()
         # Each round's layer is a tensor of its own, as the optimiser treats each as one matrix.
         self.layers = nn.ModuleDict()
         for name, shape in weights.SHAPES.items():
             shapes = [shape] if len(shape) == 2 else [shape[1:]] * shape[0]
-            self.layers[name] = nn.ParameterList(_initial(name, each) for each in shapes)
+            if start is None:
+                layers = [_initial(name, each) for each in shapes]
+            else:
+                stacked = torch.tensor(getattr(start, name)) / _scale(name)
+                layers = [layer.clone() for layer in stacked.reshape(-1, *shapes[0])]
+            self.layers[name] = nn.ParameterList(layers)
 
     def weights(self):
         """As the product takes them."""
-        tensors = {}
-        for name, layers in self.layers.items():
-            stacked = torch.stack(list(layers)).reshape(weights.SHAPES[name])
-            tensors[name] = stacked * SCALES.get(name, 1.0)
-        scales = torch.ones(tensors["units"].shape[-1])
-        scales[OF_PAIR:OF_PLANE] = levels.RAW_LEVEL
-        scales[OUTPUT] = _OUTPUT_SCALE
-        return weights.Weights(**tensors | {"units": tensors["units"] * scales})
+        return weights.Weights(
+            **{
+                name: torch.stack(list(layers)).reshape(weights.SHAPES[name]) * _scale(name)
+                for name, layers in self.layers.items()
+            }
+        )
 
     def forward(self, planes, points):
         """The outcome of each round and of the last count, and the verdict."""
@@ -197,6 +200,15 @@ class Network(nn.Module):
         votes = votes + trends.detach() * _apply(fitted.trend, state)[:, :, None]
         outcomes.append(elect(votes, strengths[:, :, 0], _apply(fitted.say[ROUNDS], state)))
         return outcomes, _apply(fitted.verdict, state)
+
+
+def _scale(name):
+    if name != "units":
+        return SCALES.get(name, 1.0)
+    scales = torch.ones(weights.SHAPES[name][-1])
+    scales[OF_PAIR:OF_PLANE] = levels.RAW_LEVEL
+    scales[OUTPUT] = _OUTPUT_SCALE
+    return scales
 
 
 def _initial(name, shape):

@@ -100,6 +100,11 @@ def spinning(rng):
     return _measure(rng, _place_for_lidar(rng), _mast(rng), rays, noise, returns, miscalibration)
 
 
+def spinning_in(rng, world, start):
+    rays = _spinning_rays(rng, rng.choice([16, 32, 64, 128]), rng.integers(500, 1100))
+    return _measure(rng, world, start, _mounted(rng, rays), _range_noise(rng))
+
+
 def organised_lidar(rng):
     """As a model with evenly spaced beams gives it, but cut into an image of the cameras' shape."""
     pitch = np.radians(log_uniform(rng, 0.1, 0.3))
