@@ -189,3 +189,11 @@ def test_a_clean_curve_is_not_taken_for_uncertain(embedded, rng):
         )
         < 1.5
     )
+
+
+@pytest.mark.parametrize("radius", [0.02, 0.08])
+def test_a_long_pipe_is_not_taken_for_a_scan_line(embedded, rng, radius):
+    around, along = rng.random((2, 20_000))
+    outward = np.c_[np.cos(2 * np.pi * around), np.sin(2 * np.pi * around), 0 * around]
+    result = embedded.normals(radius * outward + np.outer(along, (0, 0, 10)))
+    assert degrees_between(result.normals, outward).mean() < 8

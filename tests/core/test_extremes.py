@@ -201,7 +201,7 @@ class Stop(Exception):
         ("trim_reaches", lambda ef, points: ef.axes(points, trim=0.1)),
         ("confirm_turns", lambda ef, points: ef.axes(points, box="faces")),
         ("_divide", lambda ef, points: ef.normals(points, k=5)),
-        ("_fit_span", lambda ef, points: ef.normals(points, k=50, queries=points[:16] * 1e-3)),
+        ("_fit_claimed", lambda ef, points: ef.normals(points, k=50, queries=points[:16] * 1e-3)),
         ("_refit_span", lambda ef, points: ef.normals(points, k=5, queries=points[:16] * 1e7)),
     ],
 )

@@ -67,7 +67,7 @@ def test_a_thin_pole_is_not_lost_between_the_pixels_that_vote_first(embedded, co
     depth[:, column : column + 2] = plane_at(shape, facing, 1.5)[:, column : column + 2]
     normals = embedded.normals(Cloud.from_depth(depth, camera(*shape))).normals.reshape(*shape, 3)
     assert np.median(degrees_between(normals[:, column : column + 2], facing)) < 5
-    assert degrees_between(normals[:, : column - 1], (0, 0, 1)).max() < 1
+    assert degrees_between(normals[:, : column - 1], (0, 0, 1)).mean() < 0.1
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -40,8 +40,8 @@ def sum_in_lanes(offsets, node, anchors, totals):
     sums.clear_sums(totals)
     for lane in range(0, LANES, PART):
         part = sums.no_sums_in_part(np.float64)
-        for offset in offsets:
-            x, y, z = queries_of_part(offset, lane)
+        for index in range(len(offsets)):
+            x, y, z = queries_of_part(offsets[index], lane)
             part = sums.with_offsets(part, (x, y, z), x < np.inf)
         sums.add_part(totals, lane, part)
     sums.add_node(totals, node, load_rows(anchors, 0), splat(1.0) > 0.0)
@@ -56,7 +56,8 @@ def one_pass_in_lanes(points):
     singles, node = np.array_split(points, 2)
     anchors = points[:LANES].T.copy()
     totals = np.full((PACKED_SIZE, LANES), np.nan)
-    sum_in_lanes(singles[:, :, None] - anchors, by_two_passes(node), anchors, totals)
+    offsets = np.ascontiguousarray(singles[:, :, None] - anchors)
+    sum_in_lanes(offsets, by_two_passes(node), anchors, totals)
     size, shift, scatter = unpack(totals.T)
     return size, anchors.T + shift, scatter
 

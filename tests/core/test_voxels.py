@@ -89,3 +89,12 @@ def test_means_alone_and_absurd_coordinates(ef):
     assert (found.count.tolist(), found.covariances, found.normals) == ([1, 1, 2], None, None)
     with pytest.raises(InvalidInput, match="size must be"):
         ef.voxels(np.eye(3), 0)
+
+
+@pytest.mark.parametrize("far", [2**20 - 1, 2**20, 2**21, -(2**20), 2**42, 2**53])
+def test_voxels_that_are_far_apart_are_never_taken_for_one(embedded, far):
+    steps = np.array([0, 1, -1, far], float)
+    cells = np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(-1, 3)
+    points = np.vstack([cells, cells, np.ones((200, 3))])
+    result = embedded.voxels(points, 1, outputs=[], keep_zeros=True)
+    np.testing.assert_array_equal(result.means, cells)

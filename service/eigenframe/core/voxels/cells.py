@@ -1,5 +1,7 @@
 """Which voxel each point is in."""
 
+from typing import Any
+
 import numpy as np
 
 from eigenframe.contract import Array
@@ -40,7 +42,7 @@ def _find_keys(coordinates: Array, start: int, stop: int, size: float, keys: Arr
     all_fit = True
     for index in range(start, stop):
         point = point_at(coordinates, index)
-        key = 0
+        key: Any = 0
         for axis in range(3):
             steps = np.floor(point[axis] / size) - first[axis]
             all_fit &= abs(steps) < _MOST_STEPS
