@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DRAWING := $(shell cat clients/eigenframe/viz/debian-packages.txt)
-TESTING := xvfb xdotool iproute2 git pcl-tools g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc \
+TESTING := xvfb xdotool iproute2 git pcl-tools g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler libeigen3-dev \
 	$(addprefix python3-,rosmaster rospy sensor-msgs visualization-msgs geometry-msgs rosgraph-msgs grpcio protobuf numpy)
 PROTOC := .venv-stubs/bin/python -W ignore -m grpc_tools.protoc -I protos
 PROTOS := $(wildcard protos/eigenframe/v1/*.proto)

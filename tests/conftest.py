@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trustme
 
 from eigenframe.cli import main
 from eigenframe.client import Client
@@ -87,6 +88,21 @@ def needs():
             pytest.skip(f"{', '.join(absent)} must be installed")
 
     return needs
+
+
+@pytest.fixture
+def pems(tmp_path):
+    ours, other = trustme.CA(), trustme.CA()
+    blobs = {"ca": ours.cert_pem, "other": other.cert_pem}
+    for name, issued in {
+        "server": ours.issue_cert("127.0.0.1"),
+        "client": ours.issue_cert("robot.invalid"),
+        "stranger": other.issue_cert("robot.invalid"),
+    }.items():
+        blobs |= {name: issued.cert_chain_pems[0], f"{name}-key": issued.private_key_pem}
+    for name, blob in blobs.items():
+        blob.write_to_path(tmp_path / name)
+    return {name: tmp_path / name for name in blobs}
 
 
 @pytest.fixture

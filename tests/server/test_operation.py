@@ -14,7 +14,6 @@ from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
 import numpy as np
 import pytest
-import trustme
 from numba.core.registry import CPUDispatcher
 
 from eigenframe.client import Client, InvalidInput, ServerError, Tls, Unavailable
@@ -48,21 +47,6 @@ def test_sigterm_finishes_calls_in_flight_and_exits_0(cli, rng):
             assert fitting.result().count == 6
         assert process.wait(30) == 0
     assert "no server answers" in cli("health", "--server", address, status=1).stderr
-
-
-@pytest.fixture
-def pems(tmp_path):
-    ours, other = trustme.CA(), trustme.CA()
-    blobs = {"ca": ours.cert_pem, "other": other.cert_pem}
-    for name, issued in {
-        "server": ours.issue_cert("127.0.0.1"),
-        "client": ours.issue_cert("robot.invalid"),
-        "stranger": other.issue_cert("robot.invalid"),
-    }.items():
-        blobs |= {name: issued.cert_chain_pems[0], f"{name}-key": issued.private_key_pem}
-    for name, blob in blobs.items():
-        blob.write_to_path(tmp_path / name)
-    return {name: tmp_path / name for name in blobs}
 
 
 @pytest.mark.parametrize("mutual", [False, True])

@@ -55,7 +55,8 @@ Voxels Client::voxels(const CloudView& cloud, const VoxelsOptions& options, Time
 
 Localizability Client::localizability(const CloudView& cloud, const LocalizabilityOptions& options,
                                       Timeout timeout) const {
-  const auto request = request_of<v1::LocalizabilityRequest>(cloud, options);
+  const auto request =
+      request_of<v1::LocalizabilityRequest>(cloud, options, detail::needed_fields(options));
   return answer<Localizability, v1::LocalizabilityResponse>(*connection_, "Localizability", request,
                                                             timeout);
 }

@@ -61,6 +61,7 @@ void write_box(const Options& from, Request& to) {
   SET(box);
   WRITE(reference);
   SET(ddof);
+  SET(trim);
   WRITE(up);
   SET(keep_zeros);
 }
@@ -190,6 +191,15 @@ void read(const v1::VoxelsResponse& from, Voxels& to) {
 void write(const LocalizabilityOptions& from, v1::LocalizabilityRequest& to) {
   SET(threshold);
   SET(keep_zeros);
+  WRITE(viewpoint);
+  WRITE(normals);
+  SET(stored_normals);
+  for (const Detail output : from.outputs) to.add_outputs(static_cast<v1::Detail>(output));
+}
+
+std::vector<std::string> needed_fields(const LocalizabilityOptions& options) {
+  if (options.stored_normals) return {"normal_x", "normal_y", "normal_z"};
+  return {};
 }
 
 void read(const v1::LocalizabilityResponse& from, Localizability& to) {
@@ -201,6 +211,9 @@ void read(const v1::LocalizabilityResponse& from, Localizability& to) {
   READ(rotation_scores);
   READ(weak_translations);
   READ(weak_rotations);
+  READ(information);
+  READ(pivot);
+  READ(contributions);
 }
 
 void write(const Analyses& from, v1::Analyses& to) {
@@ -209,6 +222,15 @@ void write(const Analyses& from, v1::Analyses& to) {
   WRITE(normals);
   WRITE(voxels);
   WRITE(localizability);
+}
+
+std::vector<std::string> needed_fields(const Analyses& analyses) {
+  std::vector<std::string> names;
+  if (analyses.localizability) names = needed_fields(*analyses.localizability);
+  if (analyses.segments) {
+    for (const std::string& name : needed_fields(*analyses.segments)) names.push_back(name);
+  }
+  return names;
 }
 
 void read(const v1::Results& from, Results& to) {

@@ -29,5 +29,7 @@ void read(const v1::InfoResponse& from, Info& to);
 
 /// The fields of a cloud that these options name.
 std::vector<std::string> needed_fields(const SegmentsOptions& options);
+std::vector<std::string> needed_fields(const LocalizabilityOptions& options);
+std::vector<std::string> needed_fields(const Analyses& analyses);
 
 }  // namespace eigenframe::detail

@@ -1,7 +1,6 @@
 #include "packing.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdint>
 #include <cstring>
 #include <limits>

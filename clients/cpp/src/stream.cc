@@ -41,7 +41,7 @@ class Stream::Feed {
   Feed(std::shared_ptr<detail::Connection> connection, const Analyses& analyses,
        const StreamOptions& options)
       : connection_(std::move(connection)),
-        needed_fields_(detail::needed_fields(analyses.segments.value_or(SegmentsOptions()))),
+        needed_fields_(detail::needed_fields(analyses)),
         live_(options.live),
         timeout_(connection_->timeout(options.timeout)),
         analyses_(analyses),
@@ -121,8 +121,7 @@ class Stream::Feed {
         if (send_new_frames(retries->deadline())) continue;
         answer_oldest(retries->deadline());
       } catch (const detail::Failure& failure) {
-        const std::exception_ptr error = connection_->translated(failure, timeout_);
-        if (recover(error, *retries)) continue;
+        if (recover(failure, *retries)) continue;
       } catch (...) {
         hang_up();
         fail(in_flight_.begin(), std::current_exception());
@@ -149,7 +148,7 @@ class Stream::Feed {
     const bool has_new = written_ < in_flight_.size();
     for (; written_ < in_flight_.size(); ++written_) {
       detail::Pieces request{in_flight_[written_]->request};
-      if (!call_) request.insert(request.begin(), open(deadline));
+      if (!call_) request.insert(request.begin(), open());
       call_->send(request, deadline);
     }
     return has_new;
@@ -173,7 +172,7 @@ class Stream::Feed {
   }
 
   /// Returns the settings, which go with the first frame.
-  detail::Bytes open(detail::Deadline) {
+  detail::Bytes open() {
     std::unique_ptr<detail::Call> call = connection_->open("Stream");
     const Lock lock(mutex_);
     call_ = std::move(call);
@@ -185,7 +184,8 @@ class Stream::Feed {
   }
 
   /// Either gives up one frame, or pauses and returns true, for the frames to be sent again.
-  bool recover(const std::exception_ptr& error, detail::Retries& retries) {
+  bool recover(const detail::Failure& failure, detail::Retries& retries) {
+    const std::exception_ptr error = connection_->translated(failure, timeout_);
     // A call that has answered may have ended long ago, while it was idle.
     const bool may_be_stale = call_has_answered_ && !detail::is_a<DeadlineExceeded>(error) &&
                               detail::is_a<TransportError>(error);
@@ -200,7 +200,8 @@ class Stream::Feed {
       return first->request->size() < second->request->size();
     };
     const auto largest = std::max_element(in_flight_.begin(), in_flight_.end(), is_smaller);
-    fail(detail::is_a<TooLarge>(error) ? largest : in_flight_.begin(), error);
+    const bool is_for_size = detail::is_a<TooLarge>(error) && !failure.is_ours;
+    fail(is_for_size ? largest : in_flight_.begin(), error);
     return false;
   }
 

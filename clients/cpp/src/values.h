@@ -58,6 +58,12 @@ void read(const v1::Array& from, std::vector<Row>& to) {
   }
 }
 
+inline void read(const v1::Array& from, Matrix6& to) {
+  std::vector<Matrix6> matrices;
+  read(from, matrices);
+  if (!matrices.empty()) to = matrices.front();
+}
+
 inline void write(const Vector3& from, v1::Vector3& to) {
   to.set_x(from[0]);
   to.set_y(from[1]);

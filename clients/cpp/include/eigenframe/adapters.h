@@ -18,6 +18,17 @@ inline constexpr bool kHasMemberX = false;
 template <class Point>
 inline constexpr bool kHasMemberX<Point, std::void_t<decltype(&std::declval<Point&>().x)>> = true;
 
+template <class Point, class = void>
+inline constexpr bool kHasNormal = false;
+template <class Point>
+inline constexpr bool kHasNormal<Point, std::void_t<decltype(&std::declval<Point&>().normal_x)>> =
+    true;
+
+template <class Point, class = void>
+inline constexpr bool kHasLabel = false;
+template <class Point>
+inline constexpr bool kHasLabel<Point, std::void_t<decltype(&std::declval<Point&>().label)>> = true;
+
 template <class RosHeader, class = void>
 inline constexpr bool kIsRos1 = false;
 template <class RosHeader>
@@ -62,12 +73,20 @@ CloudView view_matrix(const Value* data, std::ptrdiff_t points, std::ptrdiff_t v
 }  // namespace detail
 
 /// Points with members x, y and z, as PCL's are, or with [0] to [2], as Eigen::Vector3d has.
+/// Members label and normal_x to normal_z become fields too.
 template <class Point, class Allocator>
 CloudView view(const std::vector<Point, Allocator>& points) {
   if (points.empty()) return view<float>(nullptr, 0);
   const Point& first = points.front();
   if constexpr (detail::kHasMemberX<Point>) {
-    return view(&first.x, &first.y, &first.z, points.size(), sizeof(Point));
+    CloudView cloud = view(&first.x, &first.y, &first.z, points.size(), sizeof(Point));
+    if constexpr (detail::kHasNormal<Point>) {
+      cloud.add_field("normal_x", &first.normal_x, sizeof(Point));
+      cloud.add_field("normal_y", &first.normal_y, sizeof(Point));
+      cloud.add_field("normal_z", &first.normal_z, sizeof(Point));
+    }
+    if constexpr (detail::kHasLabel<Point>) cloud.add_field("label", &first.label, sizeof(Point));
+    return cloud;
   } else {
     static_assert(sizeof(Point) >= 3 * sizeof(first[0]) && std::is_trivially_destructible_v<Point>,
                   "a point must hold its three coordinates itself");

@@ -18,6 +18,7 @@ enum class Box {
   kUpright,  ///< The third axis is up, and the footprint has the least area.
   kLshape,   ///< The third axis is up, and the sides lie along the points, as a vehicle's do.
   kTight,    ///< Nearly the least volume.
+  kFaces,    ///< Along the object's flat faces, at any tilt, as a carton's are.
 };
 
 /// How the signs of normals are chosen.
@@ -89,6 +90,8 @@ struct AxesOptions {
   std::optional<Vector3> up{};
   /// Overrules the cloud's.
   std::optional<bool> keep_zeros{};
+  /// The share of the points that the box leaves out at each end of each axis. By default 0.
+  std::optional<double> trim{};
 };
 
 /// A cloud's pose and box.
@@ -110,7 +113,7 @@ struct Axes : CloudResult {
   Plane plane;
   /// 3 for a solid, 2 for a plane, 1 for a line and 0 for one spot.
   std::uint32_t rank = 0;
-  /// The data does not fix the axes.
+  /// The data does not fix the box's axes, as for a round object.
   bool ambiguous = false;
 };
 
@@ -130,6 +133,8 @@ struct SegmentsOptions {
   std::optional<int> ddof{};
   /// Overrules the cloud's.
   std::optional<bool> keep_zeros{};
+  /// The share of the points that a box leaves out at each end of each axis. By default 0.
+  std::optional<double> trim{};
 };
 
 /// What Axes holds, for each segment. One whose points are all missing has count 0 and NaN.
@@ -249,17 +254,27 @@ struct Voxels : CloudResult {
   std::optional<Vector3> up;
 };
 
+/// A further result of localizability.
+enum class Detail { kContributions = 1 };
+
 struct LocalizabilityOptions {
   /// A direction that scores less is weak. By default 0.01.
   std::optional<double> threshold{};
   /// Overrules the cloud's.
   std::optional<bool> keep_zeros{};
+  /// Where the sensor was, and so the pivot. By default the cloud's.
+  std::optional<Vector3> viewpoint{};
+  /// The caller's own, one for each point. One that is 0 or NaN is left out. By default fitted.
+  std::vector<Vector3f> normals{};
+  /// Take them from the cloud's fields normal_x, normal_y and normal_z.
+  bool stored_normals = false;
+  std::vector<Detail> outputs{};
 };
 
 /// How well a scan constrains each motion. A score, from 0 to 1, is the share of a small motion's
 /// squared displacement that lies along the normals. Motions out of a planar scan score NaN.
 struct Localizability : CloudResult {
-  /// Points whose normal was sure enough to use.
+  /// Points whose normal was used.
   std::uint32_t count = 0;
   /// Unit vectors as rows, the weakest first.
   Matrix3 translation_directions{};
@@ -270,6 +285,12 @@ struct Localizability : CloudResult {
   /// The directions under the threshold.
   std::vector<Vector3> weak_translations;
   std::vector<Vector3> weak_rotations;
+  /// The Hessian of point-to-plane ICP, for a shift and then a turn about `pivot`, in radians.
+  Matrix6 information{};
+  /// The viewpoint, or the mean of several, or else the origin.
+  Vector3 pivot{};
+  /// Each point's part of the translation scores and then of the rotation scores, on request.
+  std::vector<std::array<float, 6>> contributions;
 };
 
 /// What a stream runs on each frame: those that are set. A reference is for the first frame.

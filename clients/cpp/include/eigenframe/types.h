@@ -15,6 +15,7 @@ using Vector3f = std::array<float, 3>;
 /// Indexed [row][column].
 using Matrix3 = std::array<Vector3, 3>;
 using Matrix3f = std::array<Vector3f, 3>;
+using Matrix6 = std::array<std::array<double, 6>, 6>;
 /// Any std::chrono duration converts to it.
 using Seconds = std::chrono::duration<double>;
 
