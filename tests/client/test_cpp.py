@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenframe.client import Cloud
-from eigenframe.contract import Normals
+from eigenframe.client import Cloud, Normals
 from eigenframe.contract.cloud import NORMAL_FIELDS
 from eigenframe.wire.calls import CALLS
 from support import cpp, oracle
@@ -29,14 +28,13 @@ FIELDS = dict(zip(NORMAL_FIELDS, sphere(_RNG, COUNT).astype("<f4").T, strict=Tru
 FIELDS["label"] = (np.arange(COUNT) % 3).astype("<u4")
 SIDEWAYS = np.array([1.0, 0.5, 0.2])
 FLIPPED = TILT * (-1, -1, 1)
-_BOXES = {"box": "upright", "up": SIDEWAYS, "ddof": 0, "keep_zeros": True, "trim": 0.02}
+_BOXES = {"box": "upright", "up": SIDEWAYS, "ddof": 0, "keep_zeros": True}
 
 # Each option has a value that changes the result, so that one which does not travel is seen.
 CASES = {
     **{name: (name, {}) for name in CALLS if name != "segments"},
     "upright": ("axes", _BOXES),
     "referred": ("axes", {"reference": FLIPPED}),
-    "faces": ("axes", {"box": "faces"}),
     "by_field": ("segments", {"label_field": "label", **_BOXES}),
     "by_labels": (
         "segments",

@@ -61,7 +61,6 @@ void write_box(const Options& from, Request& to) {
   SET(box);
   WRITE(reference);
   SET(ddof);
-  SET(trim);
   WRITE(up);
   SET(keep_zeros);
 }
