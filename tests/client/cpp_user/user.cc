@@ -27,14 +27,14 @@ void load(std::vector<Row>& rows, const std::string& path) {
   rows = load<Row>(path);
 }
 
-template <class Value>
-void load(std::optional<Value>& value, const std::string& path) {
-  load(value.emplace(), path);
-}
-
 template <class Inner>
 void load(std::array<Inner, 3>& value, const std::string& path) {
   value = load<std::array<Inner, 3>>(path).front();
+}
+
+template <class Value>
+void load(std::optional<Value>& value, const std::string& path) {
+  load(value.emplace(), path);
 }
 
 #include "generated.h"
