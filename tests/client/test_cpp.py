@@ -28,13 +28,14 @@ FIELDS = dict(zip(NORMAL_FIELDS, sphere(_RNG, COUNT).astype("<f4").T, strict=Tru
 FIELDS["label"] = (np.arange(COUNT) % 3).astype("<u4")
 SIDEWAYS = np.array([1.0, 0.5, 0.2])
 FLIPPED = TILT * (-1, -1, 1)
-_BOXES = {"box": "upright", "up": SIDEWAYS, "ddof": 0, "keep_zeros": True}
+_BOXES = {"box": "upright", "up": SIDEWAYS, "ddof": 0, "keep_zeros": True, "trim": 0.02}
 
 # Each option has a value that changes the result, so that one which does not travel is seen.
 CASES = {
     **{name: (name, {}) for name in CALLS if name != "segments"},
     "upright": ("axes", _BOXES),
     "referred": ("axes", {"reference": FLIPPED}),
+    "faces": ("axes", {"box": "faces"}),
     "by_field": ("segments", {"label_field": "label", **_BOXES}),
     "by_labels": (
         "segments",

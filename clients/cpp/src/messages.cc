@@ -61,6 +61,7 @@ void write_box(const Options& from, Request& to) {
   SET(box);
   WRITE(reference);
   SET(ddof);
+  SET(trim);
   WRITE(up);
   SET(keep_zeros);
 }

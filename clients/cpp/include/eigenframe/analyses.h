@@ -18,6 +18,7 @@ enum class Box {
   kUpright,  ///< The third axis is up, and the footprint has the least area.
   kLshape,   ///< The third axis is up, and the sides lie along the points, as a vehicle's do.
   kTight,    ///< Nearly the least volume.
+  kFaces,    ///< Along the object's flat faces, at any tilt, as a carton's are.
 };
 
 /// How the signs of normals are chosen.
@@ -89,6 +90,8 @@ struct AxesOptions {
   std::optional<Vector3> up{};
   /// Overrules the cloud's.
   std::optional<bool> keep_zeros{};
+  /// The share of the points that the box leaves out at each end of each axis. By default 0.
+  std::optional<double> trim{};
 };
 
 /// A cloud's pose and box.
@@ -130,6 +133,8 @@ struct SegmentsOptions {
   std::optional<int> ddof{};
   /// Overrules the cloud's.
   std::optional<bool> keep_zeros{};
+  /// The share of the points that a box leaves out at each end of each axis. By default 0.
+  std::optional<double> trim{};
 };
 
 /// What Axes holds, for each segment. One whose points are all missing has count 0 and NaN.
