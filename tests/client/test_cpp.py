@@ -201,7 +201,7 @@ def test_errors_have_types_and_name_the_cause(user, address):
     reported = user("refusals", address)
     assert reported.pop("afterwards") == "none"
     assert reported.pop("late").startswith("DeadlineExceeded: no answer from")
-    assert reported.pop("max_k").startswith("TooLarge: k is 5,000")
+    assert reported.pop("max_k").startswith("TooLarge: k is 5000")
     causes = {
         "short": "too short",
         "outside": "outside point_step",
