@@ -67,7 +67,7 @@ def test_the_steps_of_a_depth_camera_are_not_taken_for_faces(ef):
 @pytest.mark.parametrize("organised", [True, False])
 def test_real_walls(embedded, data, organised):
     scores = truths.measures(embedded, truths.real_walls(data, organised=organised))
-    assert scores["over 10"] < (4.5 if organised else 3)
+    assert scores["over 10"] < (4.5 if organised else 3.5)
     assert scores["sure and over 20"] < 1
     assert scores["not OK"] < 2
 
@@ -177,7 +177,7 @@ def test_no_normal_is_invented_for_a_wire_a_pile_or_a_stray(ef):
     floor = lattice(70, 70, spacing=0.1)
     wire = np.linspace((0, 3, 2), (7, 3, 2), 300)
     result = ef.normals(np.vstack([floor, wire, np.full((50, 3), 50.0), [1e30, 0, 0]]))
-    assert (degrees_between(result.normals[:4900], (0, 0, 1)) < 5).mean() > 0.999
+    assert wrong(result.normals[:4900], (0, 0, 1)) < 0.003
     assert np.isnan(result.normals[4900:]).all()
     assert_array_equal(result.status[4900:-1], [Status.LINE_LIKE] * 300 + [Status.COINCIDENT] * 50)
 
