@@ -17,7 +17,7 @@ x-server: &server
     EIGENFRAME_ALLOW_UNAUTHENTICATED: "true"
     EIGENFRAME_METRICS: 0.0.0.0:9464
   volumes: ["kernels:/var/cache/eigenframe"]
-  healthcheck:
+  healthcheck: &health
     test: [CMD, eigenframe, health]
     interval: 10s
     timeout: 5s
@@ -55,6 +55,27 @@ services:
     depends_on:
       server: {condition: service_healthy}
 
+  # Containers that share the folder of a server's socket pass their data through shared memory.
+  local:
+    <<: *server
+    profiles: [local]
+    network_mode: none
+    environment: {EIGENFRAME_LISTEN: "unix:/run/eigenframe/ef.sock"}
+    volumes: ["kernels:/var/cache/eigenframe", "socket:/run/eigenframe"]
+    healthcheck:
+      <<: *health
+      test: [CMD, eigenframe, health, --server, "unix:/run/eigenframe/ef.sock"]
+
+  local-sample:
+    <<: *tools
+    profiles: [local]
+    network_mode: none
+    command: [eigenframe, iris, -o, iris.png, --server, "unix:/run/eigenframe/ef.sock"]
+    environment: {MPLCONFIGDIR: /tmp}
+    volumes: ["data:/data", "socket:/run/eigenframe"]
+    depends_on:
+      local: {condition: service_healthy}
+
   # In this network, Client("replica:50051") spreads its calls over all of them.
   replica:
     <<: *server
@@ -83,3 +104,4 @@ networks:
 volumes:
   kernels:
   data:
+  socket:

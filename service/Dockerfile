@@ -6,7 +6,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends python3 \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
  && useradd --uid 10001 --no-create-home --home-dir /var/cache/eigenframe eigenframe \
- && install -d -o eigenframe -g eigenframe /var/cache/eigenframe /data
+ && install -d -o eigenframe -g eigenframe /var/cache/eigenframe /run/eigenframe /data
 ENV PATH=/opt/eigenframe/bin:$PATH EIGENFRAME_CACHE_DIR=/var/cache/eigenframe
 
 FROM python AS server-build

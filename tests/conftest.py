@@ -48,6 +48,13 @@ def remote(address):
 
 
 @pytest.fixture(scope="session")
+def plain(address):
+    """gRPC carries its calls, as it does for a server on another machine."""
+    with Client(address, shared_memory=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
 def embedded():
     return Client()
 

@@ -34,6 +34,8 @@ add_library(eigenframe_client SHARED
   src/grpc_call.cc
   src/messages.cc
   src/packing.cc
+  src/shared_call.cc
+  src/shared_link.cc
   src/stream.cc)
 add_library(eigenframe::client ALIAS eigenframe_client)
 set_target_properties(eigenframe_client PROPERTIES

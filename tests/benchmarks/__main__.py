@@ -14,7 +14,11 @@ benchmarks = {
 }
 if unknown := set(sys.argv[1:]) - set(benchmarks):
     sys.exit(f"unknown benchmark {unknown.pop()!r}; there are: {' '.join(benchmarks)}")
-print(f"{thread_count()} threads. Peers run in this process, and the gRPC server in another.")
-with running_server() as (address, _), Client(address) as remote:
+print(f"{thread_count()} threads. Peers run in this process, and the server in another.")
+with (
+    running_server() as (address, _),
+    Client(address, shared_memory=False) as plain,
+    Client(address) as local,
+):
     for name in sys.argv[1:] or benchmarks:
-        benchmarks[name]({"embedded": Client(), "gRPC": remote})
+        benchmarks[name]({"embedded": Client(), "gRPC": plain, "local server": local})

@@ -18,6 +18,7 @@ from eigenframe.core.normals.evidence import choose_orientation
 from eigenframe.core.normals.fits import fit_all
 from eigenframe.core.points import usable_points
 from eigenframe.wire.calls import CALLS
+from eigenframe.wire.parcels import Parcel
 from support.servers import EIGENFRAME, running_server
 
 
@@ -70,8 +71,8 @@ def stages(clients):
         facing = lap(choose_orientation(cloud, options, lambda tree=tree: tree).facing)
         lap(fit_all(tree, points, len(raw), neighbourhood(points, 20, None), facing, ["curvature"]))
         result = lap(clients["gRPC"].normals(raw, k=20))
-        lap(call.decode_request(call.encode_request(cloud, options)))
-        lap(call.decode_response(call.encode_response(result)))
+        lap(call.decode_request(Parcel(call.encode_request(cloud, options).joined())))
+        lap(call.decode_response(Parcel(call.encode_response(result).joined())))
         *local, whole, request, reply = np.diff(marks)
         laps.append([*local, request, reply, whole - result.compute_seconds - request - reply])
     print("\n### Stages at k=20, in ms\n")
@@ -84,6 +85,8 @@ def small_things(clients):
     times = race({"axes": partial(remote.axes, points), "empty": remote.is_serving}, 2000, 0)
     axes, empty = 1e3 * times["axes"], 1e3 * times["empty"]
     print(f"\n300-point axes {axes:.2f} ms, an empty RPC {empty:.2f} ms: {axes / empty:.1f}x")
+    local = race({"": partial(clients["local server"].axes, points)}, 2000, 0)[""]
+    print(f"\nThe same axes by a local server: {1e3 * local:.2f} ms")
     helps = [measured_command([*EIGENFRAME, "--help"])[0] for _ in range(5)]
     print(f"\n--help: {np.median(helps):.2f} s")
     with tempfile.TemporaryDirectory() as folder:

@@ -179,7 +179,7 @@ def _rows(size, kinds, source, server):
         found = {kind: _timed(jobs[feature]) for kind, jobs in kinds.items()}
         times, peer = next(iter(found.values()))
         cells = [feature, size, f"{peer} {milliseconds(times[peer])}"]
-        for (door, run), process in zip(usual.ours.items(), ("self", server), strict=True):
+        for (door, run), process in zip(usual.ours.items(), ("self", server, server), strict=True):
             ratios = {kind: taken[name] / taken[door] for kind, (taken, name) in found.items()}
             worst, peak = min(ratios, key=ratios.get), peak_bytes(run, process) / 2**20
             cells += [
@@ -197,12 +197,13 @@ def _rows(size, kinds, source, server):
                 [[measured_command(c, source.parent) for c in commands] for _ in range(3)], 0
             )
             cells += [f"{ours[0]:.2f}", f"{theirs[0] / ours[0]:.1f}x", f"{ours[1] / 2**20:.0f}"]
-        print(f"| {' | '.join(cells)} |" + " |" * (12 - len(cells)), flush=True)
+        print(f"| {' | '.join(cells)} |" + " |" * (15 - len(cells)), flush=True)
 
 
 def _heading():
     print("\n| Feature | Size | Fastest peer, ms | Embedded | worst | MiB | gRPC | worst | MiB "
-          "| Command s | ratio | MiB |\n|---|--:|---|" + "--:|" * 9)  # fmt: skip
+          "| Local server | worst | MiB | Command s | ratio | MiB |\n"
+          "|---|--:|---|" + "--:|" * 12)  # fmt: skip
 
 
 def every_cloud_feature(clients):

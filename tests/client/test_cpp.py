@@ -5,6 +5,7 @@ import signal
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,8 +81,15 @@ def built(needs, pytestconfig):
     return cpp.build(pytestconfig.cache.mkdir("cpp"), CASES)
 
 
+@pytest.fixture(params=["shared memory", "gRPC"])
+def way(request, monkeypatch):
+    if request.param == "gRPC":
+        monkeypatch.setenv("PLAIN_GRPC", "1")
+    return request.param
+
+
 @pytest.fixture
-def start(built, tmp_path):
+def start(built, way, tmp_path):
     """Starts the user's program among its inputs."""
     cpp.save_arrays(tmp_path, CASES)
     inputs = {"points": POINTS, "records": records(POINTS), "large": LARGE, "depth": DEPTH}
@@ -230,6 +238,7 @@ def test_threads_get_large_replies(user, address, remote, tmp_path):
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes() == expected
 
 
+@pytest.mark.parametrize("way", ["shared memory"], indirect=True)
 def test_mutual_tls(user, pems, tmp_path):
     flags = ["--tls-cert", pems["server"], "--tls-key", pems["server-key"]]
     with running_server(*flags, "--tls-client-ca", pems["ca"]) as (address, _):
@@ -266,7 +275,7 @@ def test_a_replay_answers_every_frame_and_outlives_bad_ones(
         assert_same_frame(reported, frame)
 
 
-def test_streams_through_a_server_that_stalls_and_restarts(start, remote, frames, tmp_path):
+def test_streams_through_a_server_that_stalls_and_restarts(start, way, remote, frames, tmp_path):
     expected = list(remote.stream(frames, **STREAMED))
     address = f"unix:{tmp_path}/ef.sock"
     np.tile(records(POINTS), 500).tofile(tmp_path / "huge")
@@ -274,6 +283,8 @@ def test_streams_through_a_server_that_stalls_and_restarts(start, remote, frames
         with running_server("--max-message-mib=4", listen=address) as (_, server):
             for number in range(4):
                 assert_same_frame(tell(replay, number, "receive"), expected[number])
+            has_region = "memfd:eigenframe" in Path(f"/proc/{replay.pid}/maps").read_text()
+            assert has_region == (way == "shared memory")
             assert tell(live, "huge", "receive").startswith("TooLarge")
             assert tell(live, 0, "receive")["axes"]["count"] == COUNT
             server.send_signal(signal.SIGSTOP)

@@ -54,12 +54,12 @@ def test_each_normal_faces_its_own_viewpoint_however_that_is_given(ef, hall, rng
         assert faces_its_sensor(result.normals, cloud)
 
 
-def test_viewpoints_pass_through_streams_and_chunks(ef, hall, rng, monkeypatch):
-    monkeypatch.setattr("eigenframe.client.remote._CHUNKED_POINTS", 1000)
+def test_viewpoints_pass_through_streams_and_chunks(plain, hall, rng, monkeypatch):
+    monkeypatch.setattr("eigenframe.wire.chunked._MOST_POINTS_WHOLE", 1000)
     clouds = [hall, hall[rng.permutation(len(hall))]]
-    for cloud, frame in zip(clouds, ef.stream(clouds, normals={"k": 12}), strict=True):
+    for cloud, frame in zip(clouds, plain.stream(clouds, normals={"k": 12}), strict=True):
         assert faces_its_sensor(frame.normals.normals, cloud)
-        assert faces_its_sensor(ef.normals(cloud, k=12).normals, cloud)
+        assert faces_its_sensor(plain.normals(cloud, k=12).normals, cloud)
 
 
 def test_stations_add_almost_nothing_to_a_request(hall):

@@ -18,19 +18,20 @@ from support.shapes import sphere
 
 
 @contextmanager
-def capped(*flags):
+def capped(*flags, shared_memory=True):
     with (
         capped_server("--threads=2", *flags) as (address, process),
-        Client(address) as client,
+        Client(address, shared_memory=shared_memory) as client,
         connect(address) as channel,
     ):
         yield client, service_pb2_grpc.EigenframeServiceStub(channel), process
 
 
-@pytest.fixture(scope="module")
-def strict():
+@pytest.fixture(scope="module", params=[True, False], ids=["shared memory", "gRPC"])
+def strict(request):
     limits = {"message-mib": 20, "points": 900_000, "k": 4000, "width": 5000, "memory-mib": 200}
-    with capped("--max-seconds=1", *(f"--max-{n}={v}" for n, v in limits.items())) as server:
+    flags = (f"--max-{name}={value}" for name, value in limits.items())
+    with capped("--max-seconds=1", *flags, shared_memory=request.param) as server:
         yield server
 
 

@@ -242,7 +242,7 @@ def test_segments_voxels_and_localizability_by_raw_stub(stub, rng):
 def test_our_bytes_are_as_long_as_protobufs_own(embedded, rng, count):
     """So no field occurs twice, which some languages' parsers would not merge."""
     call = CALLS["normals"]
-    data = call.encode_response(result := embedded.normals(sphere(rng, count), k=5))
+    data = call.encode_response(result := embedded.normals(sphere(rng, count), k=5)).joined()
     reply = call.response.FromString(data)
     assert len(data) == reply.ByteSize()
     assert reply.normals.data == result.normals.tobytes()

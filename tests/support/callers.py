@@ -12,6 +12,7 @@ from eigenframe.client import Cloud
 from eigenframe.v1 import stream_pb2
 from eigenframe.wire.calls import SERVICE_NAME
 from eigenframe.wire.clouds import write_cloud
+from eigenframe.wire.parcels import Parcel
 
 MIB = 1 << 20
 CHECK = "/grpc.health.v1.Health/Check"
@@ -37,6 +38,12 @@ def outcome(call):
     return call.code(), call.details()
 
 
+def _as_bytes(request):
+    if isinstance(request, Parcel):
+        return request.joined()
+    return request if isinstance(request, bytes) else request.SerializeToString()
+
+
 class Callers(ExitStack):
     """Raw calls on one connection. Nothing is taken from the server until a call is read."""
 
@@ -55,7 +62,7 @@ class Callers(ExitStack):
 
     def call(self, method, requests=(), *, then_silent=False):
         path = method if "/" in method else f"/{SERVICE_NAME}/{method}"
-        data = (r if isinstance(r, bytes) else r.SerializeToString() for r in requests)
+        data = map(_as_bytes, requests)
         ending = iter(self._over.wait, True) if then_silent else ()
         call = self.channel.stream_stream(path)(chain(data, ending), timeout=240)
         self.callback(call.cancel)  # This also keeps it: gRPC cancels a call that is collected.

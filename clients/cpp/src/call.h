@@ -6,22 +6,21 @@
 #include <chrono>
 #include <memory>
 #include <string>
-#include <utility>
-#include <vector>
 
 namespace eigenframe::detail {
 
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 using Message = google::protobuf::MessageLite;
-/// Shared, since gRPC may still hold them after a call has been given up.
-using Bytes = std::shared_ptr<const std::string>;
-/// Serialised messages of one type, which merge when they are joined.
-using Pieces = std::vector<Bytes>;
 
-inline Bytes share(std::string bytes) {
-  return std::make_shared<const std::string>(std::move(bytes));
-}
+struct Request {
+  /// Without the cloud's data. Serialised messages merge when they are joined.
+  std::string encoding{};
+  /// That data, if there is a cloud. gRPC may still hold it after a call has been given up.
+  std::shared_ptr<const std::string> points{};
+
+  std::size_t size() const { return encoding.size() + (points ? points->size() : 0); }
+};
 
 /// How a call has ended, where an answer was due. Connection makes an Error of it.
 struct Failure {
@@ -37,8 +36,8 @@ class Call {
  public:
   virtual ~Call() = default;
   /// The one request of a unary call, and its reply.
-  virtual void exchange(const Pieces& request, Message& reply, Deadline deadline) = 0;
-  virtual void send(const Pieces& request, Deadline deadline) = 0;
+  virtual void exchange(const Request& request, Message& reply, Deadline deadline) = 0;
+  virtual void send(const Request& request, Deadline deadline) = 0;
   virtual void receive(Message& reply, Deadline deadline) = 0;
   virtual void cancel() = 0;
 };

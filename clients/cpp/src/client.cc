@@ -9,7 +9,7 @@ namespace {
 
 template <class Result, class Response>
 Result answer(detail::Connection& connection, const std::string& method,
-              const detail::Pieces& request, Client::Timeout timeout) {
+              const detail::Request& request, Client::Timeout timeout) {
   Response response;
   connection.exchange(method, request, response, connection.timeout(timeout));
   Result result;
@@ -17,12 +17,14 @@ Result answer(detail::Connection& connection, const std::string& method,
   return result;
 }
 
-template <class Request, class Options>
-detail::Pieces request_of(const CloudView& cloud, const Options& options,
-                          const std::vector<std::string>& needed_fields = {}) {
-  Request request;
-  detail::write(options, request);
-  return {detail::share(request.SerializeAsString()), detail::pack_cloud(cloud, needed_fields)};
+template <class Message, class Options>
+detail::Request request_of(const CloudView& cloud, const Options& options,
+                           const std::vector<std::string>& needed_fields = {}) {
+  Message settings;
+  detail::write(options, settings);
+  detail::Request request = detail::pack_cloud(cloud, needed_fields);
+  request.encoding += settings.SerializeAsString();
+  return request;
 }
 
 }  // namespace
@@ -62,7 +64,7 @@ Localizability Client::localizability(const CloudView& cloud, const Localizabili
 }
 
 Info Client::info(Timeout timeout) const {
-  return answer<Info, v1::InfoResponse>(*connection_, "Info", {detail::share("")}, timeout);
+  return answer<Info, v1::InfoResponse>(*connection_, "Info", {}, timeout);
 }
 
 }  // namespace eigenframe

@@ -57,7 +57,8 @@ std::exception_ptr error_of(int code, const std::string& details) {
 Connection::Connection(const std::string& address, const ClientOptions& options)
     : address_(checked_address(address)),
       options_(options),
-      channel_(open_channel(address, options.tls)) {
+      channel_(open_channel(address, options.tls)),
+      links_(address, channel_) {
   timeout(options.timeout);
 }
 
@@ -69,16 +70,18 @@ Seconds Connection::timeout(Client::Timeout given) const {
   return std::min(timeout, kLongestTimeout);
 }
 
-std::unique_ptr<Call> Connection::open(const std::string& method) {
-  return grpc_call(channel_, method);
+std::unique_ptr<Call> Connection::open(const std::string& method, Deadline deadline) {
+  const bool may_share = options_.shared_memory && method != "Info";  // Only gRPC has that one.
+  std::unique_ptr<Call> shared = may_share ? links_.open(method, deadline) : nullptr;
+  return shared ? std::move(shared) : grpc_call(channel_, method);
 }
 
-void Connection::exchange(const std::string& method, const Pieces& request, Message& reply,
+void Connection::exchange(const std::string& method, const Request& request, Message& reply,
                           Seconds timeout) {
   Retries retries(timeout, kReconnectPatience);
   while (true) {
     try {
-      return open(method)->exchange(request, reply, retries.deadline());
+      return open(method, retries.deadline())->exchange(request, reply, retries.deadline());
     } catch (const Failure& failure) {
       const std::exception_ptr error = translated(failure, timeout);
       const std::optional<Seconds> pause = retries.pause_after(error);

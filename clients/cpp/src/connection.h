@@ -9,6 +9,7 @@
 #include "call.h"
 #include "eigenframe/client.h"
 #include "grpc_call.h"
+#include "shared_call.h"
 
 namespace eigenframe::detail {
 
@@ -38,10 +39,11 @@ class Connection {
   /// The given one, checked, or else the client's.
   Seconds timeout(Client::Timeout given) const;
 
-  std::unique_ptr<Call> open(const std::string& method);
+  /// Through shared memory where the server offers it, and otherwise through gRPC.
+  std::unique_ptr<Call> open(const std::string& method, Deadline deadline);
 
   /// A unary call, repeated while that may help. The server keeps no state, so a repeat is safe.
-  void exchange(const std::string& method, const Pieces& request, Message& reply, Seconds timeout);
+  void exchange(const std::string& method, const Request& request, Message& reply, Seconds timeout);
 
   std::exception_ptr translated(const Failure& failure, Seconds timeout) const;
 
@@ -49,6 +51,7 @@ class Connection {
   const std::string address_;
   const ClientOptions options_;
   const std::shared_ptr<grpc::Channel> channel_;
+  SharedLinks links_;
 };
 
 /// Back-off with jitter: for a busy server until the deadline, for an absent one for `patience`.

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "eigenframe/v1/stream.pb.h"
+
 namespace eigenframe::detail {
 namespace {
 
@@ -32,12 +34,30 @@ std::shared_ptr<grpc::ChannelCredentials> credentials_of(const std::optional<Tls
   return grpc::SslCredentials({read_pem(tls->ca), read_pem(tls->key), read_pem(tls->cert)});
 }
 
-/// It refers to the pieces, and keeps them for as long as gRPC needs them.
-grpc::ByteBuffer as_buffer(const Pieces& pieces) {
-  std::vector<grpc::Slice> slices;
-  for (const Bytes& piece : pieces) {
-    const auto release = [](void* kept) { delete static_cast<Bytes*>(kept); };
-    slices.emplace_back(const_cast<char*>(piece->data()), piece->size(), release, new Bytes(piece));
+/// The key and the length, each a varint, that precede a field's bytes.
+std::string field_prefix(int number, std::size_t size) {
+  constexpr std::size_t kDelimited = 2;
+  constexpr std::size_t kContinues = 0x80;
+  std::string prefix;
+  for (std::size_t value : {number << 3 | kDelimited, size}) {
+    for (; value >= kContinues; value >>= 7) prefix += static_cast<char>(value | kContinues);
+    prefix += static_cast<char>(value);
+  }
+  return prefix;
+}
+
+/// The points follow as a second `cloud`, which merges with the first. They are not copied.
+grpc::ByteBuffer as_buffer(const Request& request) {
+  std::vector<grpc::Slice> slices{grpc::Slice(request.encoding)};
+  if (request.points) {
+    using Kept = std::shared_ptr<const std::string>;
+    const std::size_t size = request.points->size();
+    const std::string inner = field_prefix(v1::PointCloud::kDataFieldNumber, size);
+    slices.emplace_back(field_prefix(v1::StreamRequest::kCloudFieldNumber, inner.size() + size) +
+                        inner);
+    const auto release = [](void* kept) { delete static_cast<Kept*>(kept); };
+    slices.emplace_back(const_cast<char*>(request.points->data()), size, release,
+                        new Kept(request.points));
   }
   return grpc::ByteBuffer(slices.data(), slices.size());
 }
@@ -56,7 +76,7 @@ class GrpcCall : public Call {
     for (bool succeeded; queue_.Next(&tag, &succeeded);) continue;
   }
 
-  void exchange(const Pieces& request, Message& reply, Deadline deadline) override {
+  void exchange(const Request& request, Message& reply, Deadline deadline) override {
     context_.set_deadline(on_system_clock(deadline));
     grpc::ByteBuffer buffer;
     grpc::Status status;
@@ -68,7 +88,7 @@ class GrpcCall : public Call {
     parse(buffer, reply);
   }
 
-  void send(const Pieces& request, Deadline deadline) override {
+  void send(const Request& request, Deadline deadline) override {
     if (!stream_) {
       stream_ = stub_.PrepareCall(&context_, method_, &queue_);
       stream_->StartCall(this);

@@ -12,7 +12,6 @@ namespace eigenframe::detail {
 namespace {
 
 constexpr std::size_t kLargestMessage = std::numeric_limits<std::int32_t>::max() - (1 << 20);
-constexpr int kCloudFieldNumber = v1::StreamRequest::kCloudFieldNumber;  // In every request.
 
 /// Fields that lie side by side, and so are copied as one.
 struct Run {
@@ -112,18 +111,6 @@ void gather(const Run& run, const CloudView& cloud, char* target, std::size_t ta
   }
 }
 
-/// The key and the length, each a varint, that precede a field's bytes.
-std::string field_prefix(int number, std::size_t size) {
-  constexpr std::size_t kDelimited = 2;
-  constexpr std::size_t kContinues = 0x80;
-  std::string prefix;
-  for (std::size_t value : {number << 3 | kDelimited, size}) {
-    for (; value >= kContinues; value >>= 7) prefix += static_cast<char>(value | kContinues);
-    prefix += static_cast<char>(value);
-  }
-  return prefix;
-}
-
 }  // namespace
 
 std::size_t value_bytes(const Field& field) {
@@ -149,13 +136,14 @@ std::size_t value_bytes(const Field& field) {
                      "; datatypes are 1 to 11 (7 is float32, 8 is float64)");
 }
 
-Bytes pack_cloud(const CloudView& cloud, const std::vector<std::string>& needed) {
+Request pack_cloud(const CloudView& cloud, const std::vector<std::string>& needed) {
   std::vector<Field> fields;
   std::copy_if(cloud.fields.begin(), cloud.fields.end(), std::back_inserter(fields),
                [&](const Field& field) { return is_sent(field, cloud, needed); });
   check_fields(fields, cloud);
 
-  v1::PointCloud message;
+  v1::StreamRequest request;  // The cloud has the same field number in every request.
+  v1::PointCloud& message = *request.mutable_cloud();
   write(cloud, message);
   std::size_t point_bytes = 0;
   for (const Field& field : fields) {
@@ -171,17 +159,13 @@ Bytes pack_cloud(const CloudView& cloud, const std::vector<std::string>& needed)
   message.set_point_step(point_bytes);
   message.set_row_step(cloud.width * point_bytes);
 
-  const std::size_t data_bytes = cloud.height * cloud.width * point_bytes;
-  const std::string opening =
-      message.SerializeAsString() + field_prefix(v1::PointCloud::kDataFieldNumber, data_bytes);
-  std::string request = field_prefix(kCloudFieldNumber, opening.size() + data_bytes) + opening;
-  std::size_t offset = request.size();
-  request.resize(offset + data_bytes);
+  auto points = std::make_shared<std::string>(cloud.height * cloud.width * point_bytes, '\0');
+  char* target = points->data();
   for (const Run& run : runs_of(fields, cloud.width)) {
-    gather(run, cloud, &request[offset], point_bytes);
-    offset += run.bytes;
+    gather(run, cloud, target, point_bytes);
+    target += run.bytes;
   }
-  return share(std::move(request));
+  return {request.SerializeAsString(), points};
 }
 
 }  // namespace eigenframe::detail

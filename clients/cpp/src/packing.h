@@ -15,6 +15,6 @@ std::size_t value_bytes(const Field& field);
 
 /// Any request with only its cloud set. Beside the coordinates and viewpoints, the fields in
 /// `needed` travel.
-Bytes pack_cloud(const CloudView& cloud, const std::vector<std::string>& needed);
+Request pack_cloud(const CloudView& cloud, const std::vector<std::string>& needed);
 
 }  // namespace eigenframe::detail

@@ -100,8 +100,8 @@ class Stream::Feed {
 
   struct Entry {
     Frame frame;
-    /// Null once the frame has its outcome.
-    detail::Bytes request;
+    /// None once the frame has its outcome.
+    std::optional<detail::Request> request;
     bool is_taken = false;
   };
 
@@ -147,8 +147,8 @@ class Stream::Feed {
   bool send_new_frames(detail::Deadline deadline) {
     const bool has_new = written_ < in_flight_.size();
     for (; written_ < in_flight_.size(); ++written_) {
-      detail::Pieces request{in_flight_[written_]->request};
-      if (!call_) request.insert(request.begin(), open());
+      detail::Request request = *in_flight_[written_]->request;
+      if (!call_) request.encoding += open(deadline);
       call_->send(request, deadline);
     }
     return has_new;
@@ -172,15 +172,15 @@ class Stream::Feed {
   }
 
   /// Returns the settings, which go with the first frame.
-  detail::Bytes open() {
-    std::unique_ptr<detail::Call> call = connection_->open("Stream");
+  std::string open(detail::Deadline deadline) {
+    std::unique_ptr<detail::Call> call = connection_->open("Stream", deadline);
     const Lock lock(mutex_);
     call_ = std::move(call);
     if (is_closed_) call_->cancel();
     v1::StreamRequest settings;
     settings.set_live(live_);
     detail::write(analyses_, *settings.mutable_analyses());
-    return detail::share(settings.SerializeAsString());
+    return settings.SerializeAsString();
   }
 
   /// Either gives up one frame, or pauses and returns true, for the frames to be sent again.

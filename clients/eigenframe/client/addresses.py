@@ -37,6 +37,13 @@ def is_one_machine(address: str) -> bool:
     return host == "localhost" or address.startswith("unix:")
 
 
+def may_be_this_machine(addresses: list[str]) -> bool:
+    """Replicas are left to gRPC, which spreads calls over them."""
+    first, *others = addresses
+    has_place = first.startswith("unix:") or first.rpartition(":")[2].isdecimal()
+    return not others and has_place and is_one_machine(first)
+
+
 def may_change(address: str) -> bool:
     """Whether it is a name, under which replicas may come and go."""
     host, _, port = address.removeprefix("dns:///").rpartition(":")

@@ -21,6 +21,8 @@ class Client(CloudMethods, MatrixMethods):
             or over a name that has several. With none, it computes in this process.
         timeout: Seconds that a call may take. By default 60 on a server, and no limit here.
         tls: How to secure the connection. By default it is not.
+        shared_memory: Let it carry calls where the server proves to be on this machine. If False,
+            gRPC always does.
     """
 
     def stream(

@@ -4,14 +4,18 @@ import json
 import random
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf
 from typing import Any, TypeVar
 
 import grpc
 
 from eigenframe.client import addresses
+from eigenframe.client.routes import GrpcRoute, Route
+from eigenframe.client.shared_links import SharedLinks
 from eigenframe.client.tls import Tls
 from eigenframe.contract import (
     DeadlineExceeded,
@@ -22,6 +26,7 @@ from eigenframe.contract import (
 )
 from eigenframe.wire.calls import SERVICE_NAME
 from eigenframe.wire.errors import OUR_STATUS, from_status
+from eigenframe.wire.shared_memory import IS_SUPPORTED
 
 Result = TypeVar("Result")
 
@@ -56,7 +61,7 @@ _BALANCED = json.dumps(
 
 
 class Connection:
-    def __init__(self, address: str | Sequence[str], tls: Tls | None) -> None:
+    def __init__(self, address: str | Sequence[str], tls: Tls | None, shared_memory: bool) -> None:
         self._addresses = addresses.split(address)
         self.address = ", ".join(self._addresses)
         self._credentials = _credentials(tls) if tls else None
@@ -66,6 +71,16 @@ class Connection:
         self._next_look_up = 0.0 if any(map(addresses.may_change, self._addresses)) else inf
         self._channels = deque([self._new_channel()], _CHANNELS_KEPT)
         self._stubs: dict[str, Any] = {}
+        # A weak reference, so that a client that is dropped frees its regions at once.
+        self.over_grpc = GrpcRoute(partial(Connection.stub, weakref.proxy(self)))
+        may_share = (
+            shared_memory and IS_SUPPORTED and addresses.may_be_this_machine(self._addresses)
+        )
+        self._links = SharedLinks(self.address, self.over_grpc) if may_share else None
+
+    def route(self, seconds: float) -> Route:
+        """For one call: shared memory where the server offers it, and otherwise gRPC."""
+        return (self._links and self._links.route(seconds)) or self.over_grpc
 
     def stub(self, method: str, *, streams: bool = False, service: str = SERVICE_NAME) -> Any:
         """It takes and gives serialised messages."""
@@ -81,12 +96,15 @@ class Connection:
                 self._stubs[method] = make(f"/{service}/{method}")
             return self._stubs[method]
 
-    def retrying(self, attempt: Callable[[float], Result], timeout: float) -> Result:
+    def retrying(
+        self, attempt: Callable[[Route, float], Result], timeout: float, *, may_share: bool = True
+    ) -> Result:
         """Call `attempt` with the seconds left. The server keeps no state, so a repeat is safe."""
         retries = Retries(self, timeout)
         while True:
             try:
-                return attempt(retries.seconds_left())
+                route = self.route(retries.seconds_left()) if may_share else self.over_grpc
+                return attempt(route, retries.seconds_left())
             except grpc.RpcError as error:
                 retries.pause_or_raise(self.translated(error, timeout))
 
@@ -117,6 +135,8 @@ class Connection:
     def close(self) -> None:
         with self._lock:
             self._closed.set()
+        if self._links:
+            self._links.close()
         for channel in self._channels:
             channel.close()
 

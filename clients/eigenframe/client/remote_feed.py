@@ -2,11 +2,12 @@
 
 import threading
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import grpc
+import numpy as np
 
 from eigenframe.client.connection import RECONNECT_SECONDS, Connection, Retries
 from eigenframe.client.stream import needed_fields
@@ -21,36 +22,40 @@ from eigenframe.contract import (
 )
 from eigenframe.contract.analyses import Analyses, after
 from eigenframe.v1 import stream_pb2
-from eigenframe.wire.calls import read_results, write_analyses
+from eigenframe.wire.calls import results_in, write_analyses
 from eigenframe.wire.clouds import forward, write_cloud
 from eigenframe.wire.counts import check_counts
 from eigenframe.wire.errors import from_status
+from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import Bulk, packed
 
 
 @dataclass
 class _Sent:
-    request: bytes
+    request: Parcel
     failure: EigenframeError | None = None
 
 
 class _Link:
-    """One gRPC stream."""
+    """One call of Stream."""
 
-    def __init__(self, connection: Connection, settings: bytes) -> None:
+    def __init__(self, connection: Connection, settings: bytes, timeout: float) -> None:
         self._connection = connection
         self._settings = settings
-        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
-        self._replies: SimpleQueue[bytes | EigenframeError] = SimpleQueue()
+        self._requests: SimpleQueue[Parcel | None] = SimpleQueue()
+        self._replies: SimpleQueue[Parcel | EigenframeError] = SimpleQueue()
         self.broken = False
-        self._call = connection.stub("Stream", streams=True)(iter(self._requests.get, None))
+        self._call = connection.route(timeout).stream(
+            "Stream", iter(self._requests.get, None), None
+        )
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, request: bytes) -> None:
+    def send(self, request: Parcel) -> None:
         # Serialised messages merge when they are joined.
-        self._requests.put(self._settings + request)
+        self._requests.put(replace(request, encoding=self._settings + request.encoding))
         self._settings = b""
 
-    def receive(self, timeout: float) -> bytes | EigenframeError:
+    def receive(self, timeout: float) -> Parcel | EigenframeError:
         try:
             return self._replies.get(timeout=timeout)
         except Empty:
@@ -85,18 +90,20 @@ class RemoteFeed:
         self._link: _Link | None = None
         self._closed = False
 
-    def prepare(self, source: Any) -> bytes:
+    def prepare(self, source: Any) -> Parcel:
         request = stream_pb2.StreamRequest()
+        bulk = Bulk()
         if hasattr(source, "point_step"):
-            forward(request.cloud, source)
+            forward(request.cloud, source, bulk)
         else:
             cloud = as_cloud(source)
-            write_cloud(request.cloud, cloud, needed_fields(cloud, self.analyses))
-        data = request.SerializeToString()
-        check_counts(request.DESCRIPTOR, data)  # As a stream's first, it would end the stream.
-        return data
+            write_cloud(request.cloud, cloud, needed_fields(cloud, self.analyses), bulk)
+            bulk["cloud"] = np.frombuffer(packed(bulk["cloud"]), np.uint8)
+        parcel = Parcel.of(request, bulk)
+        check_counts(request.DESCRIPTOR, parcel.encoding)  # As a stream's first, it would end it.
+        return parcel
 
-    def send(self, request: bytes) -> None:
+    def send(self, request: Parcel) -> None:
         with self._lock:
             if self._link and self._link.broken and not self._unanswered:
                 self._hang_up()
@@ -109,8 +116,8 @@ class RemoteFeed:
         while oldest.failure is None:
             with self._lock:
                 link = self._open_link()
-            if isinstance(reply := link.receive(self._timeout), bytes):
-                frame = self._read(stream_pb2.StreamResponse.FromString(reply))
+            if isinstance(reply := link.receive(self._timeout), Parcel):
+                frame = self._read(*reply.reply(stream_pb2.StreamResponse))
                 break
             self._recover(reply, retries)
         else:
@@ -124,11 +131,11 @@ class RemoteFeed:
             self._closed = True
             self._hang_up()
 
-    def _read(self, response: Any) -> Frame:
+    def _read(self, response: Any, bulk: Bulk) -> Frame:
         self._patience = self._timeout  # A server that has answered once is worth waiting for.
         if response.HasField("error"):
             return Frame(error=from_status(response.error.code, response.error.message))
-        results = read_results(response.results)
+        results = results_in(response, bulk)
         self.analyses = after(results, self.analyses)
         return Frame(dropped=response.dropped, results=results)
 
@@ -155,7 +162,7 @@ class RemoteFeed:
         if self._link is None:
             settings = stream_pb2.StreamRequest(live=self._live)
             write_analyses(settings.analyses, self.analyses)
-            self._link = _Link(self._connection, settings.SerializeToString())
+            self._link = _Link(self._connection, settings.SerializeToString(), self._timeout)
             for sent in self._unanswered:
                 if sent.failure is None:
                     self._link.send(sent.request)

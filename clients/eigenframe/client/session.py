@@ -31,6 +31,7 @@ class Session:
         *,
         timeout: float | None = None,
         tls: Tls | None = None,
+        shared_memory: bool = True,
     ) -> None:
         self._timeout = checked_timeout(timeout)
         self._is_embedded = address is None
@@ -43,7 +44,7 @@ class Session:
         else:
             from eigenframe.client import remote
 
-            self._backend = remote.Remote(address, tls)
+            self._backend = remote.Remote(address, tls, bool(shared_memory))
 
     def _seconds(self, timeout: float | None) -> float | None:
         return self._timeout if timeout is None else checked_timeout(timeout)

@@ -7,6 +7,7 @@ from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizabi
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
 from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
 from eigenframe.v1 import poses_pb2 as eigenframe_dot_v1_dot_poses__pb2
+from eigenframe.v1 import shared_memory_pb2 as eigenframe_dot_v1_dot_shared__memory__pb2
 from eigenframe.v1 import stream_pb2 as eigenframe_dot_v1_dot_stream__pb2
 from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
@@ -77,6 +78,11 @@ class EigenframeServiceStub(object):
                 '/eigenframe.v1.EigenframeService/Info',
                 request_serializer=eigenframe_dot_v1_dot_info__pb2.InfoRequest.SerializeToString,
                 response_deserializer=eigenframe_dot_v1_dot_info__pb2.InfoResponse.FromString,
+                )
+        self.ConfirmRegion = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/ConfirmRegion',
+                request_serializer=eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionResponse.FromString,
                 )
 
 
@@ -163,6 +169,13 @@ class EigenframeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ConfirmRegion(self, request, context):
+        """Whether a region of shared memory is this server's. Only the Python and C++ clients need it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EigenframeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -220,6 +233,11 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
                     servicer.Info,
                     request_deserializer=eigenframe_dot_v1_dot_info__pb2.InfoRequest.FromString,
                     response_serializer=eigenframe_dot_v1_dot_info__pb2.InfoResponse.SerializeToString,
+            ),
+            'ConfirmRegion': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConfirmRegion,
+                    request_deserializer=eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -418,5 +436,22 @@ class EigenframeService(object):
         return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Info',
             eigenframe_dot_v1_dot_info__pb2.InfoRequest.SerializeToString,
             eigenframe_dot_v1_dot_info__pb2.InfoResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ConfirmRegion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/ConfirmRegion',
+            eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionRequest.SerializeToString,
+            eigenframe_dot_v1_dot_shared__memory__pb2.ConfirmRegionResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -8,15 +8,8 @@ from eigenframe.contract.analyses import declared_analyses
 from eigenframe.contract.cloud import header_of
 from eigenframe.v1 import service_pb2, stream_pb2
 from eigenframe.wire.clouds import read_cloud, write_cloud, write_header
-from eigenframe.wire.values import (
-    Bulk,
-    as_field,
-    parse,
-    pieces_of,
-    read_fields,
-    serialized,
-    write_fields,
-)
+from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import Bulk, read_fields, write_fields
 
 SERVICE_NAME = service_pb2.DESCRIPTOR.services_by_name["EigenframeService"].full_name
 
@@ -34,28 +27,26 @@ class Call(NamedTuple):
     def method(self) -> str:
         return self.name.title()
 
-    def encode_request(self, cloud: Cloud, options: Any) -> bytes:
+    def encode_request(self, cloud: Cloud, options: Any) -> Parcel:
         request = self.request()
         bulk = Bulk()
         write_cloud(request.cloud, cloud, bulk=bulk)
         write_fields(request, options, skip=("cloud",), bulk=bulk)
-        return serialized(request, bulk)
+        return Parcel.of(request, bulk)
 
-    def decode_request(self, data: bytes) -> tuple[Cloud, Any]:
-        request = parse(self.request, data)
-        return read_cloud(request), self.options(**read_fields(request, skip=("cloud",)))
+    def decode_request(self, parcel: Parcel) -> tuple[Cloud, Any]:
+        request, bulk = parcel.request(self.request)
+        cloud = read_cloud(request, bulk.get("cloud"))
+        return cloud, self.options(**read_fields(request, skip=("cloud",), bulk=bulk))
 
-    def encode_response(self, result: CloudResult) -> bytes:
-        return b"".join(self.response_pieces(result))
-
-    def response_pieces(self, result: CloudResult) -> list[Any]:
+    def encode_response(self, result: CloudResult) -> Parcel:
         response = self.response()
         bulk = Bulk()
         _write_result(response, result, bulk)
-        return pieces_of(response, bulk)
+        return Parcel.of(response, bulk)
 
-    def decode_response(self, data: bytes) -> Any:
-        return self.read_result(self.response.FromString(data), None)
+    def decode_response(self, parcel: Parcel) -> Any:
+        return self.read_result(*parcel.reply(self.response))
 
     def read_result(self, response: Any, bulk: Bulk | None) -> Any:
         fields = read_fields(response, skip=("header",), bulk=bulk)
@@ -96,12 +87,22 @@ def write_results(message: Any, results: Mapping[str, Any], bulk: Bulk | None = 
         _write_result(getattr(message, name), result, bulk)
 
 
-def with_results(response: Any, results: Mapping[str, Any]) -> bytes:
-    """A StreamResponse, serialised with these results, whose arrays are copied only once."""
-    pieces: list[Any] = []
+def with_results(response: Any, results: Mapping[str, Any]) -> Parcel:
+    """A StreamResponse with these results."""
+    bulk = Bulk()
     for name, result in results.items():
-        pieces += as_field(response.results, name, CALLS[name].response_pieces(result))
-    return b"".join([response.SerializeToString(), *as_field(response, "results", pieces)])
+        arrays = Bulk()
+        _write_result(getattr(response.results, name), result, arrays)
+        bulk.update({f"results.{name}.{field}": array for field, array in arrays.items()})
+    return Parcel.of(response, bulk)
+
+
+def results_in(response: Any, bulk: Bulk) -> dict[str, Any]:
+    """Of a StreamResponse."""
+    return {
+        field.name: CALLS[field.name].read_result(value, bulk.within(f"results.{field.name}"))
+        for field, value in response.results.ListFields()
+    }
 
 
 def read_results(message: Any, bulk: Bulk | None = None) -> dict[str, Any]:

@@ -15,6 +15,12 @@ from eigenframe.wire.clouds import read_cloud, write_cloud
 from eigenframe.wire.values import Bulk, packed
 
 _CHUNK_BYTES = 2 << 20
+_MOST_POINTS_WHOLE = 400_000
+
+
+def is_large(cloud: Cloud, options: Any) -> bool:
+    """Whether gRPC carries it faster in chunks."""
+    return bool(len(cloud) + options.further_points() > _MOST_POINTS_WHOLE)
 
 
 def requests(cloud: Cloud, analyses: Mapping[str, Any]) -> Iterator[Any]:

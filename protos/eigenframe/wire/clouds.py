@@ -84,7 +84,7 @@ def _write_viewpoints(message: Any, cloud: Cloud) -> dict[str, Array]:
     return {}
 
 
-def forward(message: Any, source: Any) -> None:
+def forward(message: Any, source: Any, bulk: Bulk) -> None:
     """Copy a PointCloud2 field for field, without decoding its buffer."""
     try:
         write_header(message.header, source)
@@ -92,7 +92,7 @@ def forward(message: Any, source: Any) -> None:
             setattr(message, name, type(getattr(message, name))(getattr(source, name)))
         for f in source.fields:
             message.fields.add(name=f.name, offset=f.offset, datatype=f.datatype, count=f.count)
-        message.data = bytes(source.data)
+        bulk["cloud"] = np.frombuffer(bytes(source.data), np.uint8)
     except (AttributeError, TypeError, ValueError) as error:
         raise InvalidInput(f"this is not a valid PointCloud2: {error}") from None
 

@@ -9,22 +9,14 @@ from collections import Counter
 from functools import cache
 from typing import Any, NamedTuple
 
-from google.protobuf.message import DecodeError
-
 from eigenframe.contract import TooLarge
+from eigenframe.wire.encoding import CONTINUES, DELIMITED, LONGEST_VARINT, fields_in
 
 MAX_ENTRIES = 1024
 """Of any one field in a message."""
 MAX_STRING_BYTES = 1024
 MAX_VALUES = 16_384
 """Of all fields together, known or not."""
-
-_VARINT = 0
-_DELIMITED = 2
-_FIXED_BYTES = {1: 8, 3: 0, 4: 0, 5: 4}
-"""By wire type. 3 and 4 only mark where a group starts and ends."""
-_LONGEST_VARINT = 10
-_CONTINUES = 0x80
 
 
 class _Field(NamedTuple):
@@ -35,11 +27,9 @@ class _Field(NamedTuple):
 
 
 def check_counts(descriptor: Any, data: bytes) -> None:
-    """Raises TooLarge past a limit, and DecodeError where the bytes are no message."""
-    try:
+    """Raises TooLarge past a limit, and may raise DecodeError if the bytes are no message."""
+    if len(data) > min(MAX_ENTRIES, MAX_STRING_BYTES):  # A shorter message can pass no limit.
         _Walk(data).message(descriptor, 0, len(data))
-    except (IndexError, KeyError):
-        raise DecodeError from None
 
 
 class _Walk:
@@ -50,23 +40,12 @@ class _Walk:
 
     def message(self, descriptor: Any, at: int, end: int) -> None:
         fields = _fields(descriptor)
-        while at < end:
+        for number, wire_type, start, stop in fields_in(self._data, at, end):
             self._values += 1
             if self._values > MAX_VALUES:
                 raise TooLarge(f"the message has over {MAX_VALUES:,} values, which is the limit")
-            key, at = self._varint(at)
-            number, wire_type = divmod(key, 8)
-            if wire_type == _VARINT:
-                size = self._varint(at)[1] - at
-            elif wire_type == _DELIMITED:
-                size, at = self._varint(at)
-            else:
-                size = _FIXED_BYTES[wire_type]
-            if at + size > end:
-                raise DecodeError
             if field := fields.get(number):
-                self._check(field, at, size, is_delimited=wire_type == _DELIMITED)
-            at += size
+                self._check(field, start, stop - start, is_delimited=wire_type == DELIMITED)
 
     def _check(self, field: _Field, at: int, size: int, *, is_delimited: bool) -> None:
         is_packed = is_delimited and field.holds_numbers
@@ -80,26 +59,14 @@ class _Walk:
 
     def _packed_count(self, at: int, size: int) -> int:
         """Each varint has one last byte. A run that must be past the limit is not read."""
-        if (fewest := size // _LONGEST_VARINT) > MAX_ENTRIES:
+        if (fewest := size // LONGEST_VARINT) > MAX_ENTRIES:
             return fewest
-        return max(sum(byte < _CONTINUES for byte in self._data[at : at + size]), fewest)
+        return max(sum(byte < CONTINUES for byte in self._data[at : at + size]), fewest)
 
     def _count(self, name: str, entries: int) -> None:
         self._entries[name] += entries
         if self._entries[name] > MAX_ENTRIES:
             raise TooLarge(f"{name} has over {MAX_ENTRIES:,} entries, which is the limit")
-
-    def _varint(self, at: int) -> tuple[int, int]:
-        """Its value, and the place after it."""
-        if (first := self._data[at]) < _CONTINUES:
-            return first, at + 1
-        value = 0
-        for place in range(_LONGEST_VARINT):
-            byte = self._data[at + place]
-            value |= (byte % _CONTINUES) << (7 * place)
-            if byte < _CONTINUES:
-                return value, at + place + 1
-        raise DecodeError
 
 
 @cache

@@ -35,8 +35,12 @@ def as_status(error: EigenframeError) -> tuple[StatusCode, str]:
     return code, str(error)[:_LONGEST_DETAILS]
 
 
+def code_of(number: int) -> StatusCode:
+    return _BY_NUMBER.get(number, StatusCode.UNKNOWN)
+
+
 def from_status(number: int, details: str) -> EigenframeError:
-    code = _BY_NUMBER.get(number, StatusCode.UNKNOWN)
+    code = code_of(number)
     if code == StatusCode.UNAVAILABLE and details.startswith(_OVERLOADED):
         return Overloaded(details.removeprefix(_OVERLOADED))
     return _KINDS[code](details) if code in _KINDS else ServerError(f"{code.name}: {details}")

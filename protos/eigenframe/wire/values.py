@@ -26,6 +26,11 @@ _DTYPE_NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
 class Bulk(dict[str, Array]):
     """The data of arrays that travel apart from their message, by field name."""
 
+    def within(self, name: str) -> "Bulk":
+        """That of the inner message of this name."""
+        prefix = f"{name}."
+        return Bulk({n.removeprefix(prefix): a for n, a in self.items() if n.startswith(prefix)})
+
 
 class _Codec(NamedTuple):
     write: Callable[[Any, str, Any], None]
@@ -41,7 +46,7 @@ def write_fields(
         if name in skip or (value := getattr(source, name)) is None:
             continue
         if bulk is not None and codec.write is _write_array_field:
-            bulk[name] = _describe_array(getattr(message, name), value)
+            bulk[name] = describe_array(getattr(message, name), value)
         else:
             codec.write(message, name, value)
 
@@ -55,7 +60,8 @@ def read_fields(
         if name in skip or not codec.present(message, name):
             continue
         if bulk and name in bulk and codec.write is _write_array_field:
-            values[name] = read_array(getattr(message, name), name, bulk[name])
+            array = read_array(getattr(message, name), name, bulk[name])
+            values[name] = array if array.flags.writeable else array.copy()
         else:
             values[name] = codec.read(getattr(message, name))
     return values
@@ -131,14 +137,14 @@ def _enum_codec(field: Any) -> _Codec:
 
 
 def write_array(message: Any, array: Array) -> None:
-    message.data = packed(_describe_array(message, array))
+    message.data = packed(describe_array(message, array))
 
 
 def _write_array_field(message: Any, name: str, array: Array) -> None:
     write_array(getattr(message, name), array)
 
 
-def _describe_array(message: Any, array: Array) -> Array:
+def describe_array(message: Any, array: Array) -> Array:
     """Sets all but the data, and returns the array in the wire's byte order."""
     message.dtype = _DTYPE_NUMBERS[array.dtype]
     message.shape.extend(array.shape)
@@ -151,37 +157,11 @@ def packed(array: Array) -> bytes:
     return np.ascontiguousarray(array).tobytes()
 
 
-def serialized(message: Any, bulk: Bulk) -> bytes:
-    """The message with `bulk` as its fields' data, copied once: protobuf would copy it 4 times."""
-    return b"".join(pieces_of(message, bulk))
-
-
-def pieces_of(message: Any, bulk: Bulk) -> list[Any]:
-    """The bytes of `serialized`, not yet joined."""
-    pieces: list[Any] = []
-    for name, array in bulk.items():
-        inner = getattr(message, name)
-        opening = inner.SerializeToString() + _field_prefix(inner, "data", array.nbytes)
-        data = array.reshape(-1).view(np.uint8).data if array.flags.c_contiguous else packed(array)
-        pieces += [_field_prefix(message, name, len(opening) + array.nbytes), opening, data]
-        message.ClearField(name)
-    return [message.SerializeToString(), *pieces]
-
-
-def as_field(message: Any, name: str, pieces: list[Any]) -> list[Any]:
-    """The pieces of an inner message, as the field of this `name` in `message`."""
-    return [_field_prefix(message, name, sum(map(len, pieces))), *pieces]
-
-
-def _field_prefix(message: Any, name: str, size: int) -> bytes:
-    """The key and the length, each a varint, that precede a field's bytes."""
-    prefix = bytearray()
-    for value in (message.DESCRIPTOR.fields_by_name[name].number << 3 | 2, size):
-        while value > 127:
-            prefix.append(value & 127 | 128)
-            value >>= 7
-        prefix.append(value)
-    return bytes(prefix)
+def bytes_of(array: Array) -> memoryview:
+    """As `packed`, but with no copy of an array that is contiguous."""
+    if array.flags.c_contiguous:
+        return array.reshape(-1).view(np.uint8).data
+    return memoryview(packed(array))
 
 
 def read_array(message: Any, name: str, data: Any = None) -> Array:

@@ -49,6 +49,8 @@ class Admission:
         self.tickets: set[Ticket] = set()
         self.held = 0
         """Bytes that the open calls hold or are about to."""
+        self.shared = 0
+        """Bytes in the regions of shared memory that callers have."""
         self.last_turn_at = 0.0
         """When the last turn ended."""
         self._lock = threading.Lock()
@@ -109,6 +111,12 @@ class Admission:
                 raise Overloaded(_NO_MEMORY)
             messages = ticket.message_bytes + more_messages
             self._account(ticket, size() - messages, messages)
+            self._grant()
+
+    def count_region(self, change: int) -> None:
+        with self._lock:
+            self.shared += change
+            self._released.notify_all()
             self._grant()
 
     def wait_for_turn(self, ticket: Ticket, cost: Cost) -> None:
@@ -208,7 +216,7 @@ class Admission:
     def _shortfall(self, ticket: Ticket, size: int, promised: int) -> int:
         if size <= ALWAYS_FITS:
             return 0
-        return self.held - ticket.held + promised - self.budget.left_for_others(size)
+        return self.held - ticket.held + promised - self.budget.left_for_others(size, self.shared)
 
     def _promised(self, ticket: Ticket, size: int) -> int:
         """Bytes that a large request must leave for scans, and for calls that wait for memory."""
@@ -253,7 +261,9 @@ class Admission:
     def _turn_away_behind(self, head: Ticket, size: int) -> None:
         """Calls that queue with their requests in hand must not keep the first from running."""
         behind = [t for t in self._queued() if t.queued_at > head.queued_at]
-        excess = sum(ticket.held for ticket in behind) - self.budget.left_for_others(size)
+        excess = sum(ticket.held for ticket in behind) - self.budget.left_for_others(
+            size, self.shared
+        )
         for ticket in sorted(behind, key=lambda ticket: (ticket.patient, -ticket.queued_at)):
             if excess > 0 and ticket.held > NEGLIGIBLE and ticket.woken:
                 excess -= ticket.held

@@ -30,6 +30,11 @@ class Budget(NamedTuple):
         return self.memory // 8
 
     @property
+    def regions(self) -> int:
+        """Of shared memory, for callers on this machine."""
+        return self.memory // 32
+
+    @property
     def backlog(self) -> int:
         """Frames that queue for a turn, beyond which their sources are held back."""
         return self.memory // 4
@@ -51,9 +56,9 @@ class Budget(NamedTuple):
     def reserve_for(self, size: int) -> int:
         return self.scan_work if size <= self.scan_work else 0
 
-    def left_for_others(self, size: int) -> int:
-        """What all other calls may hold beside one of this size.
+    def left_for_others(self, size: int, regions: int) -> int:
+        """What all other calls may hold beside one of this size, and the regions that are in use.
 
         It is never nothing, or an idle stream's last pose would keep the largest calls out.
         """
-        return max(self.memory + self.reserve_for(size) - size, self.scan_request)
+        return max(self.memory + self.reserve_for(size) - size - regions, self.scan_request)

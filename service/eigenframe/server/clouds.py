@@ -7,8 +7,11 @@ from eigenframe.contract import Cloud, InvalidInput
 from eigenframe.core.analyses import analyse_each
 from eigenframe.server.limits import unprojecting_bytes
 from eigenframe.server.ticket import Ticket
+from eigenframe.v1 import stream_pb2
 from eigenframe.wire import chunked
 from eigenframe.wire.calls import Call
+from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import parse
 
 COPIES = 4
 """Of a message's bytes, between an array and the socket."""
@@ -18,22 +21,30 @@ SENDING_COPIES = 2
 """Our bytes and gRPC's."""
 
 
-def whole(call: Call, requests: Iterator[bytes], ticket: Ticket) -> bytes:
+def reading_bytes(request: Parcel) -> int:
+    """Data that came apart from its message is used where it lies."""
+    return len(request) + (READING_COPIES - 1) * len(request.encoding)
+
+
+def whole(call: Call, requests: Iterator[Parcel], ticket: Ticket) -> Parcel:
     if (request := ticket.receive(requests)) is None:
         raise InvalidInput("the call has no message")
     size = len(request)
-    ticket.hold(READING_COPIES * size)
+    ticket.hold(reading_bytes(request))
     cloud, options = call.decode_request(request)
     del request
-    result = analysed(cloud, {call.name: options}, ticket, size, COPIES)[call.name]
+    # Shared memory needs no chunks. It is rated as they are, so that either way refuses the same.
+    copies = 1 if ticket.takes_attachments and chunked.is_large(cloud, options) else COPIES
+    result = analysed(cloud, {call.name: options}, ticket, size, copies)[call.name]
     ticket.watch()
-    reply = call.encode_response(result)
+    reply = ticket.ready_to_send(call.encode_response(result))
     del cloud, options, result
     ticket.hold_at_most(SENDING_COPIES * len(reply))
     return reply
 
 
-def in_chunks(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
+def in_chunks(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    requests = (parse(stream_pb2.ChunkedRequest, parcel.encoding) for parcel in parcels)
     if (first := next(requests, None)) is None:
         raise InvalidInput("the call has no message")
     size = sum(first.sizes.values())
@@ -46,7 +57,7 @@ def in_chunks(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
             yield request
 
     cloud, name, options = chunked.read_request(first, arriving())
-    yield from chunked.responses(analysed(cloud, {name: options}, ticket, size, 1))
+    yield from map(Parcel.of, chunked.responses(analysed(cloud, {name: options}, ticket, size, 1)))
 
 
 def analysed(

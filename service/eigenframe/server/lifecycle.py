@@ -24,6 +24,7 @@ with needs_extra("server", "Running a server"):
     from eigenframe.server.lobby import Lobby
     from eigenframe.server.metrics import Metrics
     from eigenframe.server.reflection import reflection_handler
+    from eigenframe.server.regions import Regions
     from eigenframe.server.resident import MemoryGuard, tune_allocator
     from eigenframe.server.servicer import Servicer
 
@@ -41,7 +42,8 @@ class Server:
         self._health = Health()
         self._lobby = Lobby("info")
         metrics = Metrics(self._admission)
-        servicer = Servicer(self._admission, metrics, self._lobby)
+        regions = Regions(self._admission)
+        servicer = Servicer(self._admission, metrics, self._lobby, regions)
         self._server = grpc.server(
             servicer.pool,
             [servicer.handler(), self._health.handler(), reflection_handler(self._lobby)],
@@ -52,6 +54,9 @@ class Server:
             self.metrics_address = settings.metrics and listening.serve_metrics(
                 settings.metrics, settings, metrics.registry, held
             )
+            if beside := listening.listen_beside(self.address, held):
+                regions.start(*beside, servicer.answer_shared)
+                held.callback(regions.close)
             self._held = held.pop_all()
         self._server.start()
 

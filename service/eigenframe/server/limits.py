@@ -33,7 +33,10 @@ class Limits:
 
     def check_cloud_size(self, points: int, size: int) -> None:
         self.check("max_points", points, "the request has {} points", _SMALLER_CLOUD)
-        self.check("max_message_mib", -(-size // MIB), "the request has {} MiB", _SMALLER_CLOUD)
+        self.check_message_size(size, _SMALLER_CLOUD)
+
+    def check_message_size(self, size: int, remedy: str = "Split or thin it") -> None:
+        self.check("max_message_mib", -(-size // MIB), "the request has {} MiB", remedy)
 
     def cloud_cost(self, cloud: Cloud, analyses: Analyses, size: int, copies: int) -> Cost:
         """Of a request of `size` bytes, where sending makes `copies` of what travels."""

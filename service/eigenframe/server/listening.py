@@ -2,6 +2,7 @@
 
 import errno
 import ipaddress
+import logging
 import os
 import socket
 import ssl
@@ -14,7 +15,9 @@ import grpc
 from eigenframe.contract import InvalidInput
 from eigenframe.server.metrics_port import MetricsPort
 from eigenframe.server.settings import Settings
-from eigenframe.wire import pem
+from eigenframe.wire import pem, shared_memory
+
+_log = logging.getLogger(__name__)
 
 
 def listen(server: grpc.Server, settings: Settings, held: ExitStack) -> str:
@@ -44,6 +47,32 @@ def listen(server: grpc.Server, settings: Settings, held: ExitStack) -> str:
     finally:
         os.umask(previous)
     return address
+
+
+def listen_beside(address: str, held: ExitStack) -> tuple[socket.socket, int] | None:
+    """The socket for shared memory, and the port that it stands beside. None if there is none."""
+    if not shared_memory.IS_SUPPORTED:
+        return None
+    place, port = shared_memory.socket_beside(address)
+    listener = held.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))
+    try:
+        if not port:
+            _remove_if_abandoned(place)
+            os.fchmod(listener.fileno(), 0o600)  # Linux gives the file this mode as it makes it.
+        listener.bind(place)
+    except OSError as error:
+        _log.warning(f"no shared memory, so gRPC carries every call: {place!r}: {error}")
+        return None
+    if not port:
+        held.callback(Path(place).absolute().unlink, missing_ok=True)
+    listener.listen()
+    return listener, port
+
+
+def _remove_if_abandoned(path: str) -> None:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:
+        if Path(path).is_socket() and probe.connect_ex(path) == errno.ECONNREFUSED:
+            Path(path).unlink()
 
 
 def serve_metrics(address: str, settings: Settings, registry: Any, held: ExitStack) -> str:

@@ -9,10 +9,12 @@ from eigenframe.core import matrices as core
 from eigenframe.server.ticket import Ticket
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire import matrices as wire
-from eigenframe.wire.values import read_fields, write_array, write_fields
+from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import Bulk, read_fields, write_fields
 
 
-def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
+def fit(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    requests = (parcel.request(matrices_pb2.FitRequest) for parcel in parcels)
     blocks, total_rows, options = wire.read_fit_requests(requests)
 
     def reserve(shape: tuple[int, int], itemsize: int, arrived: int) -> None:
@@ -28,21 +30,22 @@ def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
     yield from wire.model_parts(model, matrices_pb2.FitResponse)
 
 
-def project(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
-    (model, requests) = _read_model(requests, ticket)
+def project(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    model, requests = _read_model(matrices_pb2.ProjectRequest, parcels, ticket)
     done = 0
     for request, rows in wire.rows_in(requests, "rows"):
         missing = read_fields(request, skip=("model", "rows")).get("missing", "error")
         cost = ticket.limits.product_cost(len(rows), model.components.shape)
         ticket.work(cost, patient=done > 0)
         response = matrices_pb2.ProjectResponse()
-        write_fields(response, core.project(model, rows, missing, done))
+        bulk = Bulk()
+        write_fields(response, core.project(model, rows, missing, done), bulk=bulk)
         done += len(rows)
-        yield response
+        yield Parcel.of(response, bulk)
 
 
-def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
-    (model, requests) = _read_model(requests, ticket)
+def reconstruct(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    model, requests = _read_model(matrices_pb2.ReconstructRequest, parcels, ticket)
     begun = False
     for _, scores in wire.rows_in(requests, "scores"):
         for run in wire.runs(scores, len(model.mean)):  # A few scores can make many wide rows.
@@ -50,8 +53,7 @@ def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
             ticket.work(cost, patient=begun)
             response = matrices_pb2.ReconstructResponse()
             begun = True
-            write_array(response.rows, core.reconstruct(model, scores[run]))
-            yield response
+            yield wire.with_arrays(response, rows=core.reconstruct(model, scores[run]))
 
 
 def _in_turns(blocks: Iterator[Block], options: FitOptions, ticket: Ticket) -> Iterator[Block]:
@@ -68,9 +70,11 @@ def _in_turns(blocks: Iterator[Block], options: FitOptions, ticket: Ticket) -> I
         ticket.work(cost, patient=True)
 
 
-def _read_model(requests: Iterator[Any], ticket: Ticket) -> tuple[Model, Iterator[Any]]:
+def _read_model(
+    kind: Any, parcels: Iterator[Parcel], ticket: Ticket
+) -> tuple[Model, Iterator[wire.Opened]]:
     def reserve(shape: tuple[int, int], _: int, arrived: int) -> None:
         ticket.limits.product_cost(0, shape)
         ticket.hold(8 * arrived * shape[1])
 
-    return wire.read_model(requests, reserve)
+    return wire.read_model((parcel.request(kind) for parcel in parcels), reserve)

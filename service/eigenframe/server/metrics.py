@@ -36,6 +36,9 @@ class Metrics:
         Gauge("held_bytes", "Memory set aside for open calls", **own).set_function(
             lambda: admission.held
         )
+        Gauge("shared_bytes", "Regions of shared memory that callers have", **own).set_function(
+            lambda: admission.shared
+        )
 
     def count_call(self, method: str) -> None:
         self._calls(method).inc()

@@ -11,11 +11,16 @@ from typing import TYPE_CHECKING, Any
 from eigenframe.contract import EigenframeError, Overloaded
 from eigenframe.core.costs import Cost
 from eigenframe.server.budget import NEGLIGIBLE
-from eigenframe.server.grpc_private import Send, cut_short
+from eigenframe.server.grpc_private import cut_short
 from eigenframe.server.limits import MIB
+from eigenframe.server.shared_call import SharedCall
+from eigenframe.wire.parcels import Parcel
 
 if TYPE_CHECKING:
     from eigenframe.server.admission import Admission, Lane
+
+Reply = Callable[[Parcel], None]
+"""Sends one, and waits until it has left."""
 
 STALLED_AFTER = 2.0
 """Seconds of waiting for a caller, after which its call may be ended to make room for another."""
@@ -35,6 +40,7 @@ class Ticket:
         self.limits = admission.limits
         self._context = context
         self.on_drain: Callable[[], None] = lambda: None
+        self.takes_attachments = isinstance(context, SharedCall) and context.takes_attachments
         self.points = 0
         self.gone = False
         self.cut_short_by: EigenframeError | None = None
@@ -96,8 +102,8 @@ class Ticket:
         self.admission.claim(self, more_messages=change)
 
     def receive(
-        self, requests: Iterator[bytes], last_size: int | None = None, *, feed: bool = False
-    ) -> bytes | None:
+        self, requests: Iterator[Parcel], last_size: int | None = None, *, feed: bool = False
+    ) -> Parcel | None:
         """The next message, which must be carried at once, or None at the end.
 
         A first message may be as large as any, and a later one is expected to be like the last.
@@ -136,7 +142,11 @@ class Ticket:
         self._silent_since = time.monotonic()
         self._own_move = False
 
-    def send(self, send: Send, reply: bytes) -> None:
+    def ready_to_send(self, reply: Parcel) -> Parcel:
+        """Joined if it must be, so that its arrays are freed before the caller is waited for."""
+        return reply if self.takes_attachments else Parcel(reply.joined())
+
+    def send(self, send: Reply, reply: Parcel) -> None:
         self.rest()
         self._sending = True
         send(reply)
@@ -161,7 +171,10 @@ class Ticket:
     def cut_short(self, error: EigenframeError) -> None:
         self.cut_short_by = error
         self.gone = True
-        cut_short(self._context, error)
+        if isinstance(self._context, SharedCall):
+            self._context.cut_short(error)
+        else:
+            cut_short(self._context, error)
 
     def on_call_end(self) -> None:
         self.gone = True

@@ -4,6 +4,7 @@
 #include <eigenframe/client.h>
 
 #include <Eigen/Core>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -206,6 +207,7 @@ void stream(const ef::Client& client, const ef::StreamOptions& options) {
 int main(int argc, char** argv) {
   const std::string scenario = argv[1];
   ef::ClientOptions settings;
+  settings.shared_memory = !std::getenv("PLAIN_GRPC");
   if (argc > 3) settings.tls = ef::Tls{argv[3], argc > 4 ? argv[4] : "", argc > 4 ? argv[5] : ""};
   if (scenario == "connect") {
     const auto points = load<ef::Vector3f>("points");

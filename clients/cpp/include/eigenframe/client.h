@@ -31,6 +31,8 @@ struct ClientOptions {
   Seconds timeout{60};
   /// How to secure the connection. By default it is not.
   std::optional<Tls> tls{};
+  /// Let it carry calls where the server proves to be on this machine. If false, gRPC always does.
+  bool shared_memory = true;
 };
 
 /// A server's release, and its limits by the names of their settings.
