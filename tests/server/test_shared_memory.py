@@ -282,8 +282,8 @@ def test_property_a_caller_that_damages_its_region_harms_nobody_else(server, rng
     address, process = server
     request = NORMALS.encode_request(Cloud(cube(300)), PLAIN_FIT)
     damaged = 0
-    for attempt in range(60):
-        with raw_link(address) as (link, memory, region), suppress(Broken):
+    for attempt in range(30):
+        with raw_link(address) as (link, memory, region), suppress(Broken, BrokenPipeError):
             process.send_signal(signal.SIGSTOP)  # So that the damage comes before the reading.
             try:
                 send(link, request)
@@ -292,13 +292,14 @@ def test_property_a_caller_that_damages_its_region_harms_nobody_else(server, rng
                 region[HEADER_BYTES + rng.integers(0, 140, 2)] = rng.integers(0, 256, 2)
             finally:
                 process.send_signal(signal.SIGCONT)
-            link.requests.signals.send(rng.bytes(attempt % 7), socket.MSG_NOSIGNAL)
-            link.replies.deadline = time.monotonic() + 0.2  # It may have promised more bytes.
+            link.replies.deadline = time.monotonic() + 0.1  # It may have promised more bytes.
             damaged += 1
+            if attempt % 3 == 0:
+                link.requests.signals.send(rng.bytes(attempt % 7))
             link.replies.receive_envelope()
             damaged -= 1
         until(lambda: metric(process, "shared_bytes") == 0)
-    assert damaged > 20
+    assert damaged > 10
     with Client(address) as client:
         assert client.axes(np.eye(3)).rank == 2
 

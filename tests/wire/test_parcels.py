@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from google.protobuf.message import DecodeError
 
 from eigenframe.client import InvalidInput
 from eigenframe.v1 import normals_pb2, stream_pb2
 from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import parse
 from support.messages import array
 
 LARGE = np.arange(9000.0)
@@ -39,8 +39,8 @@ def test_property_it_reads_what_protobuf_reads(rng):
         damaged = bytearray(whole)
         damaged[rng.integers(len(whole) - LARGE.nbytes)] = rng.integers(256)
         try:
-            expected = kind.FromString(bytes(damaged))
-        except DecodeError:
+            expected = parse(kind, bytes(damaged))
+        except InvalidInput:
             with pytest.raises(InvalidInput):
                 rejoined(kind, bytes(damaged))
         else:

@@ -21,6 +21,8 @@ _DTYPES = {
     if number
 }
 _DTYPE_NUMBERS = {dtype: number for number, dtype in _DTYPES.items()}
+_FEW_COLUMNS = 4
+"""NumPy copies this many much faster a column at a time than a row at a time."""
 
 
 class Bulk(dict[str, Array]):
@@ -152,16 +154,14 @@ def describe_array(message: Any, array: Array) -> Array:
 
 
 def packed(array: Array) -> bytes:
-    if not array.flags.c_contiguous and array.ndim == 2 and array.strides[1] == array.itemsize:
-        return array.view(f"V{array[0].nbytes}").tobytes()  # NumPy copies whole rows much faster.
-    return np.ascontiguousarray(array).tobytes()
+    return bytes(bytes_of(array))
 
 
 def bytes_of(array: Array) -> memoryview:
-    """As `packed`, but with no copy of an array that is contiguous."""
-    if array.flags.c_contiguous:
-        return array.reshape(-1).view(np.uint8).data
-    return memoryview(packed(array))
+    """Its elements, last dimension fastest. Only an array that is not contiguous is copied."""
+    if not array.flags.c_contiguous and array.ndim == 2 and array.shape[1] <= _FEW_COLUMNS:
+        array = np.stack(list(array.T), axis=1)
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def read_array(message: Any, name: str, data: Any = None) -> Array:

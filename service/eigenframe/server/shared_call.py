@@ -1,6 +1,7 @@
 """One call through shared memory, which looks to a handler as a call of gRPC's does."""
 
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,7 +19,8 @@ from eigenframe.wire.shared_memory import Link
 class SharedCall:
     def __init__(self, link: Link, opening: Envelope, limits: Limits) -> None:
         self.takes_attachments = opening.takes_attachments
-        self._link = link
+        # Stopped work may refer to this call until a collection, and must not keep its link.
+        self._link: Link = weakref.proxy(link)
         self._limits = limits
         self._opening: Envelope | None = opening
         self._has_read_all = False
