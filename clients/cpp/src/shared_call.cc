@@ -28,8 +28,11 @@ class SharedCall : public Call {
   }
 
   ~SharedCall() override {
-    if (has_succeeded_) return links_.give_back(std::move(link_));
-    link_->end();  // A fork's copies of the sockets would keep it open.
+    if (has_succeeded_) {
+      links_.give_back(std::move(link_));
+    } else {
+      link_->end();  // A fork's copies of the sockets would keep it open.
+    }
   }
 
   void exchange(const Request& request, Message& reply, Deadline deadline) override {

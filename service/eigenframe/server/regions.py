@@ -12,7 +12,7 @@ from contextlib import suppress
 from math import inf
 
 from eigenframe.server.admission import Admission
-from eigenframe.server.limits import MIB
+from eigenframe.server.limits import MIB, Limits
 from eigenframe.server.shared_call import SharedCall
 from eigenframe.server.ticket import STALLED_AFTER
 from eigenframe.v1.shared_memory_pb2 import ConfirmRegionRequest, Greeting
@@ -33,20 +33,48 @@ _ACCEPT_AGAIN_SECONDS = 0.1
 
 class _Region:
     def __init__(self, link: Link) -> None:
-        self.link = link
+        self.token = link.greeting.token
         self.is_confirmed = False
         self.idle_since = time.monotonic()
         """Infinite during a call."""
-        self.call: SharedCall | None = None
-        self.has_ended = False
         self.released = threading.Event()
+        self._link: Link | None = link
+        self._call: SharedCall | None = None
+        self._has_ended = False
+        _in_thread(self._watch, link)
 
-    def watch(self) -> None:
+    def answer_next(self, answer: Answer, limits: Limits) -> bool:
+        """False if the link can take no other call."""
+        assert self._link is not None
+        opening = self._link.requests.receive_envelope()
+        self.idle_since = inf
+        self._call = call = SharedCall(self._link, opening, limits)
+        try:
+            # Only the port or socket of gRPC decides who may call: by TLS, a mode or a firewall.
+            may_call = self.is_confirmed and not self._has_ended
+            return may_call and call.finish(answer(opening.method, call))
+        finally:
+            self._call = None
+            call.on_end()
+            self.idle_since = time.monotonic()
+
+    def end(self) -> None:
+        if link := self._link:
+            link.end()
+
+    def release(self) -> None:
+        """The error that stops a call's work may refer to this region until a collection."""
+        if link := self._link:
+            self._link = None
+            link.end()
+            link.wipe()
+
+    def _watch(self, link: Link) -> None:
         """A handler that computes reads nothing, so this thread tells it when its caller goes."""
-        self.link.has_ended(wait=True)
-        self.link.end()
-        self.has_ended = True
-        if call := self.call:
+        link.has_ended(wait=True)
+        link.end()
+        self._has_ended = True
+        if call := self._call:
             call.on_end()
 
 
@@ -83,7 +111,7 @@ class Regions:
         if self._listener:
             self._listener.shutdown(socket.SHUT_RDWR)
         for region in list(self._by_token.values()):
-            region.link.end()
+            region.end()
 
     def _accept_all(self, listener: socket.socket, answer: Answer) -> None:
         while not self._closed.is_set():
@@ -116,34 +144,21 @@ class Regions:
         idlest = min(regions, key=lambda region: region.idle_since, default=None)
         if idlest is None or time.monotonic() - idlest.idle_since < STALLED_AFTER:
             return False
-        idlest.link.end()
+        idlest.end()
         return idlest.released.wait(_RELEASE_SECONDS)
 
     def _serve(self, region: _Region, answer: Answer) -> None:
         try:
-            _in_thread(region.watch)
             with suppress(Broken):
-                while not self._closed.is_set() and self._answer_next(region, answer):
-                    region.idle_since = time.monotonic()
+                while not self._closed.is_set() and region.answer_next(
+                    answer, self._admission.limits
+                ):
+                    pass
         finally:
-            region.link.end()
-            del self._by_token[region.link.greeting.token]
+            region.release()
+            del self._by_token[region.token]
             self._admission.count_region(-self._region_bytes)
             region.released.set()
-            region.link.wipe()
-
-    def _answer_next(self, region: _Region, answer: Answer) -> bool:
-        """False if the link can take no other call."""
-        opening = region.link.requests.receive_envelope()
-        region.idle_since = inf
-        region.call = call = SharedCall(region.link, opening, self._admission.limits)
-        try:
-            # Only the port or socket of gRPC decides who may call: by TLS, a mode or a firewall.
-            may_call = region.is_confirmed and not region.has_ended
-            return may_call and call.finish(answer(opening.method, call))
-        finally:
-            region.call = None
-            call.on_end()
 
 
 def _in_thread(target: Callable[..., None], *arguments: object) -> None:

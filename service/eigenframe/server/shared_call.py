@@ -19,8 +19,7 @@ from eigenframe.wire.shared_memory import Link
 class SharedCall:
     def __init__(self, link: Link, opening: Envelope, limits: Limits) -> None:
         self.takes_attachments = opening.takes_attachments
-        # Stopped work may refer to this call until a collection, and must not keep its link.
-        self._link: Link = weakref.proxy(link)
+        self._link: Link = weakref.proxy(link)  # It is its region's, and is freed with that.
         self._limits = limits
         self._opening: Envelope | None = opening
         self._has_read_all = False
