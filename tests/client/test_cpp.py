@@ -1,6 +1,7 @@
 """An outside CMake project uses the installed C++ library, and gets what Python's client gets."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -310,7 +311,8 @@ def test_the_package_needs_neither_protobuf_nor_grpc_to_build_on(built):
     texts = [*built.glob("prefix/include/eigenframe/*"), *built.glob("prefix/**/*.cmake")]
     assert len(texts) > 5
     for path in texts:
-        assert not any(name in path.read_text().lower() for name in ("protobuf", "grpc")), path
+        code = re.sub("//.*", "", path.read_text().lower())
+        assert not any(name in code for name in ("protobuf", "grpc", ".pb.")), path
 
 
 def test_the_manual_runs(built, address):

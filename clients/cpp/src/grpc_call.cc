@@ -165,9 +165,10 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& address,
   grpc::ChannelArguments settings;
   settings.SetMaxReceiveMessageSize(-1);
   settings.SetMaxSendMessageSize(-1);
-  settings.SetLoadBalancingPolicyName("round_robin");  // Over the replicas under one name.
-  settings.SetInt("grpc.enable_http_proxy", 0);        // http_proxy would capture even loopback.
-  settings.SetInt("grpc.enable_retries", 0);           // Ours know which refusals are worth it.
+  settings.SetInt("grpc.http2.max_frame_size", 4 << 20);  // Or a reply comes in frames of 16 KiB.
+  settings.SetLoadBalancingPolicyName("round_robin");     // Over the replicas under one name.
+  settings.SetInt("grpc.enable_http_proxy", 0);           // http_proxy would capture even loopback.
+  settings.SetInt("grpc.enable_retries", 0);              // Ours know which refusals are worth it.
   settings.SetInt("grpc.initial_reconnect_backoff_ms", 100);
   settings.SetInt("grpc.max_reconnect_backoff_ms", 1000);
   settings.SetInt("grpc.min_reconnect_backoff_ms", 5000);  // How long connecting may take.

@@ -41,6 +41,7 @@ _CUT_OFF = (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNKNOWN, grpc.StatusCode.
 _OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.max_send_message_length", -1),
+    ("grpc.http2.max_frame_size", 4 << 20),  # Or a reply comes in frames of 16 KiB.
     ("grpc.enable_http_proxy", 0),  # http_proxy would capture even loopback.
     ("grpc.enable_retries", 0),  # Ours know which refusals are worth it.
     ("grpc.initial_reconnect_backoff_ms", 100),
