@@ -17,6 +17,16 @@ SHAPES = [
     (165, 77_760, 20),
     (5_000, 5_000, 20),
 ]
+OTHER_SHAPES = [
+    (400_000, 11, 4),
+    (150_000, 72, 12),
+    (40_000, 310, 25),
+    (12_000, 1_500, 30),
+    (1_800, 2_600, 15),
+    (350, 21_000, 40),
+]
+"""No threshold or block size was chosen on these."""
+SMALL_CALLS = 200
 
 
 def matrix(rows, columns, signal=1.0):
@@ -34,11 +44,23 @@ def fit_peers(X, k):
 
 
 def fit(clients, precision=np.float64):
-    table = Table(f"fit, {precision.__name__}", 3, BLAS_SPIN)
-    for rows, columns, k in SHAPES:
-        X = matrix(rows, columns).astype(precision)
-        table.row(f"{rows:,} x {columns:,}, k={k}", through(clients, "fit", X, k), fit_peers(X, k))
-    table.close()
+    for title, shapes in ("", SHAPES), (", other shapes", OTHER_SHAPES):
+        table = Table(f"fit, {precision.__name__}{title}", 3, BLAS_SPIN)
+        for rows, columns, k in shapes:
+            X = matrix(rows, columns).astype(precision)
+            ours = through(clients, "fit", X, k)
+            table.row(f"{rows:,} x {columns:,}, k={k}", ours, fit_peers(X, k))
+        table.close()
+
+
+def fit_small(clients):
+    def many(call):
+        return lambda: [call() for _ in range(SMALL_CALLS)]
+
+    X = matrix(150, 4)
+    ours = {name: many(call) for name, call in through(clients, "fit", X, 2).items()}
+    table = Table(f"{SMALL_CALLS} warm fits of a small table", 9)
+    table.row("150 x 4, k=2", ours, {"scikit-learn": many(partial(PCA(2).fit, X))})
 
 
 def fit_float32(clients):
@@ -61,14 +83,19 @@ def fit_others(clients):
         print(f"\nExtra memory at {rows:,} x {columns:,}: {extra:.1%} of the input")
 
 
-def project(clients):
-    table = Table("project, against scikit-learn's transform", 3, BLAS_SPIN)
-    for rows, columns, k in SHAPES:
-        X = matrix(rows, columns)
-        ours = through(clients, "project", clients["embedded"].fit(X, k), X)
-        peers = {"scikit-learn": partial(PCA(k).fit(X).transform, X)}
-        table.row(f"{rows:,} x {columns:,}, k={k}", ours, peers)
-    table.close()
+def project(clients, precision=np.float64):
+    for title, shapes in ("", SHAPES), (", other shapes", OTHER_SHAPES):
+        table = Table(f"project, {precision.__name__}{title}", 3, BLAS_SPIN)
+        for rows, columns, k in shapes:
+            X = matrix(rows, columns).astype(precision)
+            ours = through(clients, "project", clients["embedded"].fit(X, k), X)
+            peers = {"scikit-learn": partial(PCA(k).fit(X).transform, X)}
+            table.row(f"{rows:,} x {columns:,}, k={k}", ours, peers)
+        table.close()
 
 
-BENCHMARKS = [fit, fit_float32, fit_others, project]
+def project_float32(clients):
+    project(clients, np.float32)
+
+
+BENCHMARKS = [fit, fit_float32, fit_small, fit_others, project, project_float32]

@@ -52,9 +52,14 @@ def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     array = real_array(value, name)
     if array.shape != shape:
         raise InvalidInput(f"{name} must have shape {shape}, got {array.shape}")
-    if not np.isfinite(array).all():
+    if not all_finite(array):
         raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
-    return np.require(array, np.float64, ["C", "W"])
+    return np.asarray(array, np.float64, "C") if array.flags.writeable else array.astype(float, "C")
+
+
+def all_finite(values: Array | float) -> bool:
+    finite = np.isfinite(values)
+    return bool(np.count_nonzero(finite) == finite.size)  # On few values, a third of `all`'s time.
 
 
 def _pandas_values(value: Any) -> Array:

@@ -21,9 +21,11 @@ COMPILER_VERSION = f"{numba.__version__} {llvmlite.__version__}"
 Cache = caching.NullCache
 """A dispatcher calls load_overload(signature, context) and save_overload(signature, compiled)."""
 
+counted_loop = cgutils.for_range
 declare_function = cgutils.get_or_insert_function
 define_constant = cgutils.global_constant
 item_address = cgutils.get_item_pointer
+stack_slot = cgutils.alloca_once_value
 unpack_tuple = cgutils.unpack_tuple
 
 

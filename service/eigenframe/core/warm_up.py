@@ -12,7 +12,7 @@ from eigenframe.contract import Cloud, FitOptions
 from eigenframe.core import jit
 from eigenframe.core.analyses import MODULES, analyse
 from eigenframe.core.kernel_cache import writable_folder
-from eigenframe.core.matrices import fit
+from eigenframe.core.matrices import fit, project
 from eigenframe.core.numbering import ascending_order
 from eigenframe.core.pool import STEP, thread_count
 
@@ -46,7 +46,9 @@ def _run_everything(analyses: Iterable[Any]) -> None:
             for cloud, options in module.warm_up_calls(sample):
                 analyse(cloud, options)
     for sample in samples:
-        fit(sample.points, None, FitOptions(center=False))
+        project(fit(sample.points, None, FitOptions(center=False)), sample.points, "error")
+    fit(sheet[:, :2], None, FitOptions())
+    fit(np.tile(samples[0].points, len(sheet)), None, FitOptions(components=2))
     ascending_order(np.arange(STEP + 1))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model
-from eigenframe.contract.arrays import rounding_of
+from eigenframe.contract.arrays import all_finite, float_type, rounding_of
 from eigenframe.contract.matrices import Block
 from eigenframe.core.blas import serial_blas
 from eigenframe.core.matrices.model import Scaling, component_count, model_of, scaling_of
@@ -21,7 +21,7 @@ from eigenframe.core.solver.methods import (
 from eigenframe.core.solver.moments import Moments, at_origin, merge_pair
 from eigenframe.core.solver.running import RunningFactor, check_factor_size
 from eigenframe.core.solver.spread import Fold, Spread
-from eigenframe.core.solver.summary import Summary, summarise
+from eigenframe.core.solver.summary import Summary, is_small, summarise
 
 
 class _Tally(NamedTuple):
@@ -39,17 +39,24 @@ class _Tally(NamedTuple):
         )
 
 
-@serial_blas()
-@np.errstate(over="ignore", invalid="ignore")
 def fit(rows: Array, weights: Array | None, options: FitOptions) -> Model:
     """Of `rows` (n, d) that are held whole, with `weights` (n,)."""
+    if is_small(rows):  # BLAS starts no threads for so little.
+        return _fit_whole(rows, weights, options)
+    with serial_blas():
+        return _fit_whole(rows, weights, options)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _fit_whole(rows: Array, weights: Array | None, options: FitOptions) -> Model:
     width = rows.shape[1]
     centre = _given_centre(options, width)
     weights, counts = weigh_samples(rows, weights, options)
     count = component_count(options, counts.used, width)
     check_factor_size(min(rows.shape), count if options.components else min(rows.shape))
 
-    summary = _summary(rows, weights, centre, wants_scatter(rows.shape, count), options)
+    with_scatter = wants_scatter(rows.shape, count, float_type(rows))
+    summary = _summary(rows, weights, centre, with_scatter, options)
     scaling = scaling_of(summary, options, rounding_of(rows))
     matrix = _centred(rows, weights, summary.centre, scaling.factors)
     scatter = _scale_scatter(summary, scaling)
@@ -134,7 +141,7 @@ def _summary(
 ) -> Summary:
     summary = summarise(rows, weights, centre, with_scatter)
     # A missing value shows in the sums, so the rows are searched for it only then, to name it.
-    if not np.isfinite(summary.squares).all():
+    if not all_finite(summary.squares):
         complete_rows(rows, options.missing, options.samples)
     return summary
 

@@ -46,7 +46,8 @@ def component_count(options: FitOptions, samples: int, width: int) -> int:
 
 def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scaling:
     size, centre, squares, _ = summary
-    require_finite(squares.sum())
+    total = float(squares.sum())
+    require_finite(total)
     divisor = size - options.ddof
     if divisor <= _WEIGHT_ROUNDING * size:
         raise InvalidInput(
@@ -55,7 +56,7 @@ def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scalin
         )
     error = storage_error(centre, squares, size, rounding)
     if not options.standardize:
-        return Scaling(divisor, np.ones(len(centre)), None, error, float(squares.sum() / divisor))
+        return Scaling(divisor, np.ones(len(centre)), None, error, total / divisor)
     if (lost := underflows(centre, squares / divisor)).any():
         raise InvalidInput(
             f"variable {lost.argmax()} is too small to standardize: its squares underflow "
@@ -77,6 +78,7 @@ def model_of(
 ) -> Model:
     variances = pairs.values / scaling.divisor
     kept = _kept_count(variances, scaling.total_variance, options.variance)
+    factors = scaling.factors
     return Model(
         mean=summary.centre.copy(),
         scale=scaling.scale,
@@ -88,7 +90,7 @@ def model_of(
         dropped=counts.dropped,
         whiten=options.whiten,
         samples=options.samples,
-        constant_columns=np.flatnonzero([] if scaling.factors is None else scaling.factors == 0),
+        constant_columns=np.empty(0, np.int64) if factors is None else np.flatnonzero(factors == 0),
     )
 
 

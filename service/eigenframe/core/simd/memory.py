@@ -21,6 +21,7 @@ from eigenframe.core.simd.lanes import LANES, WIDE_LANES, LanesType, operation, 
 _WORD_BITS = 32
 _WORDS = 8
 """The words that one instruction can permute on AVX2."""
+_UNALIGNED = ir.IntType(32)(1)
 _FOR_WRITING_DATA = [ir.IntType(32)(flag) for flag in (1, 2, 1)]
 """LLVM's flags for a prefetch: to be written, into the second cache, and data rather than code."""
 
@@ -71,6 +72,32 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         _store_vector(builder, values[2], _address(context, builder, signature, values))
 
     return types.void(array, index, LanesType(array.dtype, lanes.count)), lower
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    """A mask of the first `count` lanes. Any count from LANES up sets them all."""
+    number = count.type
+    is_few = builder.icmp_signed("<", count, number(LANES))
+    beyond = builder.shl(number(1), builder.select(is_few, count, number(LANES)))
+    one_bit_a_lane = builder.trunc(builder.sub(beyond, number(1)), ir.IntType(LANES))
+    return builder.bitcast(one_bit_a_lane, ir.VectorType(ir.IntType(1), LANES))
+
+
+@operation
+def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """As `load`, but only the first `count` elements are read. The other lanes are 0."""
+    kind = LanesType(array.dtype)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(kind)
+        address = _address(context, builder, signature, values)
+        pointer = builder.bitcast(address, vector.as_pointer())
+        operands = [pointer, _UNALIGNED, _first_lanes(builder, values[2]), vector(None)]
+        function = ir.FunctionType(vector, [operand.type for operand in operands])
+        name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
+        return builder.call(declare_function(builder.module, function, name), operands)
+
+    return kind(array, index, types.int64), lower
 
 
 @operation

@@ -32,7 +32,7 @@ def by_lapack(scatter: Array) -> Eigenpairs:
     checkpoint()
     values, vectors = np.linalg.eigh(scatter)
     checkpoint()
-    return Eigenpairs(values[..., ::-1], np.swapaxes(vectors, -1, -2)[..., ::-1, :].copy())
+    return Eigenpairs(values[..., ::-1], vectors.swapaxes(-1, -2)[..., ::-1, :].copy())
 
 
 def by_closed_form(moments: Moments, rounding: float) -> Eigenpairs:

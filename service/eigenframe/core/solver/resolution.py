@@ -28,6 +28,7 @@ TRUSTED = 1e-6
 TINY = 1e-300
 """Stands in for a divisor of 0. Its inverse is still finite."""
 
+_TRUSTED_IN_FLOAT32 = 1e-2
 _MEASURED_RESOLUTION = 1e-10
 """Such an axis is tilted enough to show this share of the largest eigenvalue."""
 _ROUNDING_MARGIN = 3.0
@@ -63,13 +64,13 @@ def zero_noise(
     stored value of each variable. `resolution` is that of the method that found them.
     """
     largest = values[..., :1]
-    floor = resolution * largest
-    if (values <= ROUNDING_CAP * largest).any():
-        squared_error = (vectors**2 @ error[..., None] ** 2)[..., 0]
-        # The errors of a wide matrix gather in its few components, so its width counts too.
-        terms = np.maximum(size, vectors.shape[-1])[..., None]
-        noise = _ROUNDING_MARGIN * terms * squared_error
-        floor = np.maximum(np.minimum(noise, ROUNDING_CAP * largest), floor)
+    if not np.count_nonzero(values <= ROUNDING_CAP * largest):
+        return values
+    squared_error = (vectors**2 @ error[..., None] ** 2)[..., 0]
+    # The errors of a wide matrix gather in its few components, so its width counts too.
+    terms = np.maximum(size, vectors.shape[-1])[..., None]
+    noise = _ROUNDING_MARGIN * terms * squared_error
+    floor = np.maximum(np.minimum(noise, ROUNDING_CAP * largest), resolution * largest)
     return np.where(values > floor, values, 0.0)
 
 
@@ -141,6 +142,14 @@ def underflows(mean: Array, variance: Array) -> Array:
     may_hide_spread = (mean != 0) & (_CONSTANT_SPREAD * np.abs(mean) < np.sqrt(least))
     lost: Array = (variance < least) & ((variance > 0) | may_hide_spread)
     return lost
+
+
+def suits_float32(least_value: float, largest_entry: float) -> bool:
+    """Whether a scatter matrix of float32 products is good for the eigenvectors down to this value.
+
+    Its errors are a few roundings of its entries, as if the input had been stored that much worse.
+    """
+    return least_value >= _TRUSTED_IN_FLOAT32 * largest_entry > _FLOAT32_UNDERFLOW**0.5
 
 
 def is_trusted(values: Array, largest: Array | float) -> Array:

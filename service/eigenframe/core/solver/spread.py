@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from eigenframe.contract import Array
 from eigenframe.core.blas import serial_blas
-from eigenframe.core.solver.centred import Centred
+from eigenframe.core.solver.centred import Add, Centred
 
 Fold: TypeAlias = Callable[[Callable[[Any], Any], Callable[[Any, Any], Any]], Any]
 """fold(work, combine) runs `work` on each part, where it is, and combines the results in order."""
@@ -21,13 +21,13 @@ class Spread:
     centred: Callable[[Any], Centred]
     shape: tuple[int, int]
 
-    def sum(self, work: Callable[[slice, Array], Array], *, width: int = 1) -> Array:
+    def sum(self, add: Add, shape: tuple[int, int]) -> Array:
         centred = self.centred
 
         def sum_part(part: Any) -> Any:
             with serial_blas():
                 matrix = centred(part)
-                return matrix.sum(work, width=width) if matrix.shape[0] else 0.0
+                return matrix.sum(add, shape) if matrix.shape[0] else 0.0
 
         total: Array = self.fold(sum_part, operator.add)
         return total
