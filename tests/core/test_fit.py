@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from eigenframe.client import InvalidInput
 from support import oracle
 from support.oracle import degrees_between
-from support.shapes import TILT, skewed
+from support.shapes import TILT, skewed, with_spectrum
 
 SIX_BY_SEVEN = np.array([
     [10.5, 10.4, 4.0, 9.7, 10.8, 14.2, 14.2],
@@ -20,12 +20,6 @@ SIX_BY_SEVEN = np.array([
     [11.8, 7.7, 5.0, 8.1, 9.4, 12.0, 13.6],
     [11.8, 9.8, 4.4, 2.7, 9.6, 11.3, 13.4],
 ])  # fmt: skip
-
-
-def with_spectrum(rng, rows, columns, singular):
-    """A centred matrix with exactly these singular values."""
-    left = np.linalg.qr(np.c_[np.ones(rows), rng.normal(size=(rows, len(singular)))])[0][:, 1:]
-    return left * singular @ np.linalg.qr(rng.normal(size=(columns, len(singular))))[0].T
 
 
 def assert_orthonormal(model):

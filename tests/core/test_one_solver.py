@@ -56,7 +56,7 @@ def one_pass_in_lanes(points):
     return size, anchors.T + shift, scatter
 
 
-def through_blas(points):
+def in_blocks(points):
     size, mean, _, scatter = summarise(points, np.ones(len(points)), None, True)
     return size, mean, scatter
 
@@ -69,7 +69,7 @@ def as_a_factor(points):
 
 
 @pytest.mark.parametrize(
-    "form", [two_passes, one_pass, one_pass_in_lanes, through_blas, as_a_factor]
+    "form", [two_passes, one_pass, one_pass_in_lanes, in_blocks, as_a_factor]
 )
 def test_every_way_to_sum_gives_the_same_moments(rng, form):
     points = rng.normal(size=(101, 3)) @ rng.normal(size=(3, 3)) + (1e5, -2e5, 3e5)

@@ -46,3 +46,9 @@ def turning_box(rng, steps, degrees, count=2000):
     """Fresh samples of a 4 x 2 x 1 box, turned about z by `degrees` more in each frame."""
     turns = Rotation.from_rotvec(np.radians(degrees) * np.arange(steps)[:, None] * (0, 0, 1))
     return [box_surface(rng, count, (4, 2, 1)) @ turn.T for turn in turns.as_matrix()]
+
+
+def with_spectrum(rng, rows, columns, singular):
+    """A centred matrix with exactly these singular values."""
+    left = np.linalg.qr(np.c_[np.ones(rows), rng.normal(size=(rows, len(singular)))])[0][:, 1:]
+    return left * singular @ np.linalg.qr(rng.normal(size=(columns, len(singular))))[0].T
