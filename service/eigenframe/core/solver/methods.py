@@ -130,7 +130,7 @@ def scatter_along(matrix: Summable, vectors: Array) -> Array:
     axes = padded(vectors.T)
 
     def add(_: slice, block: Array, total: Array) -> None:
-        add_gram(padded_product(block, axes), total)
+        add_gram(padded_product(block, axes)[: len(block)], total)
 
     return mirrored(matrix.sum(add, (count, count)))
 
