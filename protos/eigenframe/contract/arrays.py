@@ -1,5 +1,6 @@
 """Checks that turn what callers pass into well-formed arrays."""
 
+import math
 from collections.abc import Sized
 from typing import Any, TypeAlias
 
@@ -13,6 +14,8 @@ Array: TypeAlias = NDArray[Any]
 
 def numeric_array(value: Any, name: str) -> Array:
     """`value` as real numbers, in its own type. Masked values, None and NA become NaN."""
+    if type(value) is np.ndarray and value.dtype.kind in "fiub":  # Most are, and need no more.
+        return value
     try:
         array = _pandas_values(value) if hasattr(value, "isna") else np.asarray(value)
         if array.dtype == object and array.ndim:
@@ -49,15 +52,20 @@ def real_array(value: Any, name: str) -> Array:
 
 def finite_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
     """A float64 array of exactly `shape`, with no NaN or infinity."""
-    array = real_array(value, name)
+    array = numeric_array(value, name)
     if array.shape != shape:
         raise InvalidInput(f"{name} must have shape {shape}, got {array.shape}")
+    array = (
+        np.asarray(array, np.float64, "C") if array.flags.writeable else array.astype(float, "C")
+    )
     if not all_finite(array):
         raise InvalidInput(f"{name} must be finite, got {array[~np.isfinite(array)][0]} in it")
-    return np.asarray(array, np.float64, "C") if array.flags.writeable else array.astype(float, "C")
+    return array
 
 
 def all_finite(values: Array | float) -> bool:
+    if isinstance(values, float):
+        return math.isfinite(values)
     finite = np.isfinite(values)
     return bool(np.count_nonzero(finite) == finite.size)  # On few values, a third of `all`'s time.
 

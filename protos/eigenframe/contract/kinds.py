@@ -155,7 +155,7 @@ def as_labels(values: Any, name: str) -> Array:
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if not np.isscalar(value) or value not in choices:
+    if not (isinstance(value, (str, int)) or np.isscalar(value)) or value not in choices:
         raise InvalidInput(f"{name} must be one of {list(choices)}, got {value!r}")
 
 

@@ -1,7 +1,7 @@
 """PCA of a matrix: what is asked, and what comes back. Inside, a sample is always a row."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -34,7 +34,7 @@ class FitOptions:
     def __post_init__(self) -> None:
         count = self.components
         share = self.variance
-        if count is not None and not (isinstance(count, Integral) and 1 <= count < 2**31):
+        if count is not None and not (isinstance(count, (int, Integral)) and 1 <= count < 2**31):
             hint = "; for a share, use variance" if isinstance(count, float) else ""
             raise InvalidInput(f"components must be a positive integer, got {count!r}{hint}")
         if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
@@ -47,8 +47,10 @@ class FitOptions:
             ("whiten", bool),
             ("ddof", int),
         ):
-            check_choice(name, getattr(self, name), (kind(0), kind(1)))
-            object.__setattr__(self, name, kind(getattr(self, name)))
+            value = getattr(self, name)
+            if type(value) is not kind or value not in (0, 1):
+                check_choice(name, value, (kind(0), kind(1)))
+                object.__setattr__(self, name, kind(value))
         check_choice("missing", self.missing, MISSING_RULES)
         check_choice("samples", self.samples, SAMPLES)
         if self.mean is not None:
@@ -87,15 +89,19 @@ class Model:
     samples: str = "rows"
     constant_columns: Array = field(default_factory=lambda: np.empty(0, np.int64))
     columns: tuple[str, ...] = ()
+    _from_solver: InitVar[bool] = False
+    """Its arrays are well-formed already, and checking them would be a fifth of a small fit."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, _from_solver: bool) -> None:
+        if _from_solver:
+            return
         shape = numeric_array(self.components, "model.components").shape
         if len(shape) != 2 or 0 in shape:
             raise InvalidInput(f"model.components must have shape (k, d), got {shape}")
         shapes = {"mean": shape[1:], "scale": shape[1:], "explained_variance": shape[:1]}
         for name, wanted in {**shapes, "components": shape}.items():
             setattr(self, name, finite_array(getattr(self, name), f"model.{name}", wanted))
-        if (self.scale <= 0).any() or (self.explained_variance < 0).any():
+        if np.count_nonzero(self.scale <= 0) or np.count_nonzero(self.explained_variance < 0):
             raise InvalidInput("a model's scale must be positive and its variances not negative")
         if len(self.columns) not in (0, shape[1]):
             raise InvalidInput(f"the model names {len(self.columns)} of its {shape[1]} columns")

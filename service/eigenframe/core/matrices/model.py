@@ -54,6 +54,7 @@ def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scalin
             f"weights count repeats of a sample, and these sum to {size:g}, which must exceed "
             f"ddof={options.ddof}; scale them up, or pass ddof=0"
         )
+    require_finite(total / divisor)
     error = storage_error(centre, squares, size, rounding)
     if not options.standardize:
         return Scaling(divisor, np.ones(len(centre)), None, error, total / divisor)
@@ -91,6 +92,7 @@ def model_of(
         whiten=options.whiten,
         samples=options.samples,
         constant_columns=np.empty(0, np.int64) if factors is None else np.flatnonzero(factors == 0),
+        _from_solver=True,
     )
 
 

@@ -11,14 +11,14 @@ from eigenframe.contract import Array, Model, Projection
 from eigenframe.contract.arrays import all_finite
 from eigenframe.contract.matrices import check_width
 from eigenframe.core.blas import serial_blas
-from eigenframe.core.jit import inline, kernel
+from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.matrices.samples import complete_rows
 from eigenframe.core.simd.across import total
 from eigenframe.core.simd.lanes import LANES, fma, splat
-from eigenframe.core.simd.memory import load_first, peek, poke, store
+from eigenframe.core.simd.memory import load_first, load_half, peek, poke, store
 from eigenframe.core.simd.tiles import Operand
 from eigenframe.core.solver.centred import Centred
-from eigenframe.core.solver.products import READ_MATRIX, add_rows, new_total, padded
+from eigenframe.core.solver.products import READ_MATRIX, STRIP, add_rows, new_total, padded
 from eigenframe.core.solver.settle import require_finite
 
 _CANCELLED = 1e-5
@@ -33,9 +33,9 @@ class _Axes(NamedTuple):
     columns: Array
     """(d, k) and padded: the components."""
     inverses: Array
-    """(k,) of the variances, or 0."""
+    """(k,) and padded: of the variances, or 0."""
     factors: Array
-    """(k,) what each score is multiplied by."""
+    """(k,) and padded: what each score is multiplied by."""
 
 
 class _Results(NamedTuple):
@@ -67,9 +67,10 @@ def project(model: Model, rows: Array, missing: str, offset: int = 0) -> Project
 
 def _axes_of(model: Model) -> _Axes:
     variances = model.explained_variance
-    inverses = np.divide(1, variances, out=np.zeros(len(variances)), where=variances > 0)
-    factors = np.sqrt(inverses) if model.whiten else np.ones(len(variances))
-    return _Axes(padded(model.components.T), inverses, factors)
+    columns = padded(model.components.T)
+    inverses = np.zeros(columns.shape[1])
+    np.divide(1, variances, out=inverses[: len(variances)], where=variances > 0)
+    return _Axes(columns, inverses, np.sqrt(inverses) if model.whiten else np.ones(len(inverses)))
 
 
 @cache
@@ -82,50 +83,67 @@ def _projecting_kernel() -> Callable[..., None]:
 def _project_rows(block: Array, axes: _Axes, plain: Array, results: _Results) -> None:
     """Fill the `results` of the centred `block` (n, d). `plain` is room for a group's scores."""
     height, width = block.shape
-    count = len(axes.inverses)
     for first in range(0, height, _GROUP):
         rows = min(_GROUP, height - first)
         for at in range(0, plain.size, LANES):
             store(plain, at, splat(0.0))
         add_rows(Operand(block, first * width, 1, width), rows, width, axes.columns, plain)
+        # Each short loop over the group lets the processor work on several rows at once.
+        for member in range(rows):
+            _write_scores(plain, member, axes.factors, results.scores, first + member)
+        for member in range(rows):
+            scores = load_half(plain, (member, 0))
+            explained = scores * scores
+            distances = explained * load_half(axes.inverses, 0)
+            for at in range(STRIP, plain.shape[1], STRIP):
+                scores = load_half(plain, (member, at))
+                explained = fma(scores, scores, explained)
+                distances = fma(scores * scores, load_half(axes.inverses, at), distances)
+            poke(results.t_squared, first + member, total(distances))
+            poke(results.residual, first + member, total(explained))  # Until the next loop.
         for member in range(rows):
             row = first + member
-            explained = distances = splat(0.0)
-            for at in range(0, count, LANES):
-                scores = load_first(plain, (member, at), count - at)
-                squares = scores * scores
-                explained += squares
-                distances = fma(squares, load_first(axes.inverses, at, count - at), distances)
-            poke(results.t_squared, row, total(distances))
-            for at in range(count):
-                poke(results.scores, (row, at), peek(plain, (member, at)) * peek(axes.factors, at))
             left = 0.0
-            if count < width:
-                left = _squared_residual(block[row], plain[member], total(explained), axes)
+            if results.scores.shape[1] < width:
+                length = _squared_length(block, row)
+                # Pythagoras spares reconstructing the row, unless that lies almost in the span.
+                left = length - peek(results.residual, row)
+                if left < _CANCELLED * length:
+                    left = _squared_residual(block[row], plain[member], axes.columns)
             poke(results.residual, row, np.sqrt(left))
 
 
 @inline
-def _squared_residual(sample: Array, scores: Array, explained: float, axes: _Axes) -> float:
-    """The squared distance of a `sample` (d,) from the components' span.
+def _write_scores(plain: Array, member: int, factors: Array, scores: Array, row: int) -> None:
+    """A whole strip spills into later rows, which are yet to be written. The last have none."""
+    count = scores.shape[1]
+    if (row + 1) * count + STRIP <= scores.size:
+        for at in range(0, count, STRIP):
+            store(scores, (row, at), load_half(plain, (member, at)) * load_half(factors, at))
+    else:
+        for at in range(count):
+            poke(scores, (row, at), peek(plain, (member, at)) * peek(factors, at))
 
-    Pythagoras gives it without reconstructing the sample, unless that lies almost in the span.
-    """
-    width = len(sample)
+
+@inline
+def _squared_length(block: Array, row: int) -> float:
+    width = block.shape[1]
     squares = splat(0.0)
     for at in range(0, width, LANES):
-        values = load_first(sample, at, width - at)
+        values = load_first(block, (row, at), width - at)
         squares = fma(values, values, squares)
     length: float = total(squares)
-    if not length - explained < _CANCELLED * length:
-        return length - explained
-    count = len(scores)
+    return length
+
+
+@routine
+def _squared_residual(sample: Array, scores: Array, columns: Array) -> float:
+    """Of a `sample` (d,) from what its padded `scores` (k,) make of the `columns` (d, k)."""
     left = 0.0
-    for variable in range(width):
-        parts = splat(0.0)
-        for at in range(0, count, LANES):
-            loadings = load_first(axes.columns, (variable, at), count - at)
-            parts = fma(loadings, load_first(scores, at, count - at), parts)
+    for variable in range(len(sample)):
+        parts = load_half(columns, (variable, 0)) * load_half(scores, 0)
+        for at in range(STRIP, len(scores), STRIP):
+            parts = fma(load_half(columns, (variable, at)), load_half(scores, at), parts)
         left += (sample[variable] - total(parts)) ** 2
     return left
 

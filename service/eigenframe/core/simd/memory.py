@@ -14,6 +14,7 @@ from eigenframe.core.numba_internals import (
     define_constant,
     item_address,
     processor_of,
+    stack_slot,
     unpack_tuple,
 )
 from eigenframe.core.simd.lanes import LANES, WIDE_LANES, LanesType, operation, shuffle
@@ -24,6 +25,8 @@ _WORDS = 8
 _UNALIGNED = ir.IntType(32)(1)
 _FOR_WRITING_DATA = [ir.IntType(32)(flag) for flag in (1, 2, 1)]
 """LLVM's flags for a prefetch: to be written, into the second cache, and data rather than code."""
+_FOR_READING_DATA = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
+"""To be read, into the first cache."""
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -59,6 +62,12 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @operation
+def load_half(_: Any, array: Any, index: Any) -> Any:
+    """Half of LANES consecutive elements, starting at `index`."""
+    return _loading(LanesType(array.dtype, LANES // 2), array, index)
+
+
+@operation
 def load_wide(_: Any, array: Any, index: Any) -> Any:
     """WIDE_LANES consecutive elements, starting at `index`."""
     return _loading(LanesType(array.dtype, WIDE_LANES), array, index)
@@ -75,10 +84,9 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
-    """A mask of the first `count` lanes. Any count from LANES up sets them all."""
+    """A mask of the first `count` lanes, which are fewer than LANES."""
     number = count.type
-    is_few = builder.icmp_signed("<", count, number(LANES))
-    beyond = builder.shl(number(1), builder.select(is_few, count, number(LANES)))
+    beyond = builder.shl(number(1), count)
     one_bit_a_lane = builder.trunc(builder.sub(beyond, number(1)), ir.IntType(LANES))
     return builder.bitcast(one_bit_a_lane, ir.VectorType(ir.IntType(1), LANES))
 
@@ -92,10 +100,19 @@ def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
         vector = context.get_value_type(kind)
         address = _address(context, builder, signature, values)
         pointer = builder.bitcast(address, vector.as_pointer())
-        operands = [pointer, _UNALIGNED, _first_lanes(builder, values[2]), vector(None)]
-        function = ir.FunctionType(vector, [operand.type for operand in operands])
-        name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
-        return builder.call(declare_function(builder.module, function, name), operands)
+        count = values[2]
+        lanes = stack_slot(builder, vector(None))
+        # Some processors do not fetch ahead of masked loads, so whole lanes are loaded plainly.
+        with builder.if_else(builder.icmp_signed("<", count, count.type(LANES))) as (few, whole):
+            with few:
+                operands = [pointer, _UNALIGNED, _first_lanes(builder, count), vector(None)]
+                function = ir.FunctionType(vector, [operand.type for operand in operands])
+                name = f"llvm.masked.load.v{LANES}{vector.element.intrinsic_name}.p0"
+                masked_load = declare_function(builder.module, function, name)
+                builder.store(builder.call(masked_load, operands), lanes)
+            with whole:
+                builder.store(builder.load(pointer, align=1), lanes)
+        return builder.load(lanes)
 
     return kind(array, index, types.int64), lower
 
@@ -120,17 +137,26 @@ def poke(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, array.dtype), lower
 
 
-@operation
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to fetch an element's cache line, for a write that is to come. It cannot fault."""
-
+def _prefetching(flags: list[Any], array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values)
-        operands = [builder.bitcast(address, ir.IntType(8).as_pointer()), *_FOR_WRITING_DATA]
+        operands = [builder.bitcast(address, ir.IntType(8).as_pointer()), *flags]
         kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
         builder.call(declare_function(builder.module, kind, "llvm.prefetch.p0"), operands)
 
     return types.void(array, index), lower
+
+
+@operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an element's cache line, for a write that is to come. It cannot fault."""
+    return _prefetching(_FOR_WRITING_DATA, array, index)
+
+
+@operation
+def prefetch_to_read(_: Any, array: Any, index: Any) -> Any:
+    """The same for a read."""
+    return _prefetching(_FOR_READING_DATA, array, index)
 
 
 @operation

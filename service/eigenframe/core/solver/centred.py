@@ -15,11 +15,11 @@ from eigenframe.core.jit import kernel
 from eigenframe.core.points import aligned_empty
 from eigenframe.core.pool import checkpoint, parallel_map, spans
 from eigenframe.core.simd.lanes import LANES, convert, splat, where
-from eigenframe.core.simd.memory import load_first, peek, store
+from eigenframe.core.simd.memory import load_first, peek, prefetch_to_read, store
 from eigenframe.core.simd.tiles import TILE_ROWS
 from eigenframe.core.solver.products import MATRIX, PANEL_ROWS, READ_VECTOR, new_total
 
-_BLOCK_VALUES = 1 << 17
+_BLOCK_VALUES = 3 << 15
 """Small enough for the caches, and large enough that threads seldom meet at the GIL."""
 _FAT_BLOCK_VALUES = 1 << 19
 """A block of long rows may grow to this, so that its products are worth adding to a total."""
@@ -28,6 +28,8 @@ _PIECE_VALUES = 1 << 17
 _VALUES_PER_SUM = 32
 """Keeps a piece's partial sum a small share of the memory that its rows take."""
 _MAX_PIECES = 32
+_FETCHED_AHEAD = 512
+"""Values, so that they have come from memory by the time that they are centred."""
 
 
 class _Place(NamedTuple):
@@ -184,6 +186,9 @@ def _centre(
     for i in range(height):
         for j in range(0, width, LANES):
             rest = width - j
+            ahead = (place.top + i) * source.shape[1] + place.left + j + _FETCHED_AHEAD
+            prefetch_to_read(source, ahead)
+            prefetch_to_read(source, ahead + LANES // 2)  # Lanes of float64 take two cache lines.
             values = convert(load_first(source, (place.top + i, place.left + j), rest), np.float64)
             if place.by_columns:
                 scaled = (values - peek(centre, i)) * peek(scale, i)

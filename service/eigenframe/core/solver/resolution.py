@@ -43,7 +43,8 @@ _CONSTANT_SPREAD = 4 * np.finfo(np.float64).eps
 
 def storage_error(mean: Array, squares: Array, size: Array | float, rounding: float) -> Array:
     """The rounding of a typical value, from each variable's mean and centred sum of squares."""
-    spread = np.sqrt(np.maximum(squares, 0) / np.maximum(size, TINY)[..., None])
+    sizes = max(size, TINY) if isinstance(size, float) else np.maximum(size, TINY)[..., None]
+    spread = np.sqrt(np.maximum(squares, 0.0) / sizes)
     error: Array = rounding * (np.abs(mean) + spread)
     return error
 
@@ -127,7 +128,7 @@ def is_arithmetic_noise(values: Array, largest: float, resolution: float) -> Arr
 
 def negligible_eigenvalue(size: float, error: Array) -> float:
     """A value so far within the input's rounding that an iteration need not converge on it."""
-    return _SURELY_ROUNDING * max(size, len(error)) * float(error.min()) ** 2
+    return _SURELY_ROUNDING * max(size, len(error)) * float(error[error.argmin()]) ** 2
 
 
 def varies(mean: Array, squares: Array, size: float) -> Array:
