@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba import types
 
-from eigenframe.contract import Array
 from eigenframe.core.numba_internals import counted_loop, stack_slot, unpack_tuple
 from eigenframe.core.simd.lanes import call_llvm, operation, shuffle
 from eigenframe.core.simd.target import IS_AARCH64, REGISTER_BITS
@@ -27,7 +26,7 @@ _INDEX = ir.IntType(64)
 class Operand(NamedTuple):
     """Where a tile's part of a C-contiguous array lies."""
 
-    array: Array
+    array: Any
     at: int
     step: int
     """From one term of the sum to the next."""
