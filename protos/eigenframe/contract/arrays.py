@@ -17,7 +17,7 @@ def numeric_array(value: Any, name: str) -> Array:
     if type(value) is np.ndarray and value.dtype.kind in "fiub":  # Most are, and need no more.
         return value
     try:
-        array = _pandas_values(value) if hasattr(value, "isna") else np.asarray(value)
+        array = _values_of(value)
         if array.dtype == object and array.ndim:
             array = array.astype(float)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -68,6 +68,16 @@ def all_finite(values: Array | float) -> bool:
         return math.isfinite(values)
     finite = np.isfinite(values)
     return bool(np.count_nonzero(finite) == finite.size)  # On few values, a third of `all`'s time.
+
+
+def _values_of(value: Any) -> Array:
+    if hasattr(value, "isna"):
+        return _pandas_values(value)
+    if hasattr(value, "detach"):  # PyTorch hands over no tensor that carries gradients.
+        value = value.detach()
+    if hasattr(value, "cpu") and hasattr(value, "numpy"):  # A tensor of PyTorch or Open3D.
+        value = value.cpu().numpy()
+    return np.asarray(value)
 
 
 def _pandas_values(value: Any) -> Array:
