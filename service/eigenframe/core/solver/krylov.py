@@ -149,7 +149,7 @@ def _iterate(operator: Operator, count: int, noise: float) -> Eigenpairs | None:
             sure = count if largest <= noise else is_trusted(ritz.values[:count], largest).sum()
             values, vectors = ritz.part(slice(sure))
             # Only the newest block's images reach outside the basis.
-            lengths = np.linalg.qr(outside, mode="r")
+            lengths = np.asarray(np.linalg.qr(outside, mode="r"))
             residuals = np.linalg.norm(vectors[:, -width:] @ lengths.T, axis=1)
             allowed = _TOLERANCE * np.abs(values) + RESOLUTION * abs(largest) + TINY
             if (residuals <= allowed).all() or largest <= noise:
