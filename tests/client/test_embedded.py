@@ -141,6 +141,7 @@ def test_a_signals_error_comes_out_of_a_long_kernel_and_leaks_nothing():
     run("""
         import tracemalloc
         from eigenframe.client import Client
+        from eigenframe.core import recycling
         from eigenframe.core.poses import batch
 
         def interrupt_soon(*arguments, stoppable=batch.stoppable):
@@ -157,6 +158,7 @@ def test_a_signals_error_comes_out_of_a_long_kernel_and_leaks_nothing():
             Client().axes(ball, box="tight")
         except KeyboardInterrupt:
             print("done")
+        recycling._idle.clear()
         assert tracemalloc.get_traced_memory()[0] < 1e6
     """)
 
