@@ -20,6 +20,7 @@ _CLOUDS_A_SENSOR = 100
 _SCORED_A_CLOUD = 3000
 _BANDS = (1, 3, 10, 91)
 _ICP_SCENES = 30
+_LEAST_HOLD = 0.01
 _VOXEL = 0.25
 
 
@@ -88,6 +89,13 @@ def _scan(world, pose, beams, rng):
     return rays[seen] * rng.normal(ranges[seen], lidar.NOISE)[:, None]
 
 
+def _holds_every_shift(world, pose):
+    """In an empty field or an endless corridor, no normals could tell the motion."""
+    ranges, normals, _ = world.cast(pose[:3, 3], lidar.rays_of(32, columns=900))
+    normals = normals[ranges < lidar.REACH]
+    return np.linalg.eigvalsh(normals.T @ normals / len(normals))[0] > _LEAST_HOLD
+
+
 def _pose(shift, turn):
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = Rotation.from_rotvec(turn).as_matrix(), shift
@@ -119,6 +127,8 @@ def registration(clients):
         rng = np.random.default_rng((_FRESH_SEED, number))
         world = worlds.indoors(rng, 12) if number % 2 else worlds.outdoors(rng, 40)
         start = _pose((0, 0, 1.5), (0, 0, 0))
+        if not _holds_every_shift(world, start):
+            continue
         motion = _pose(rng.normal(0, (0.15, 0.15, 0.02)), rng.normal(0, (0.005, 0.005, 0.02)))
         raw = [
             _scan(world, pose, (16, 32, 64)[number % 3], rng) for pose in (start @ motion, start)
@@ -129,7 +139,7 @@ def registration(clients):
                 normals = client.normals(target, k=k, orient="none").normals
                 row = _registration_errors(source, target, normals, motion)
                 errors.setdefault(f"{form}, {name}", []).append(row)
-    print(f"\n### Point-to-plane ICP: errors over {_ICP_SCENES} pairs of scans\n")
+    print(f"\n### Point-to-plane ICP: errors over {len(errors['Raw, k=20'])} pairs of scans\n")
     print(
         "| | Median mm | Median millidegrees | Mean mm | Mean millidegrees |\n|---|--:|--:|--:|--:|"
     )
