@@ -379,7 +379,7 @@ def test_a_damaged_model_never_gives_other_numbers(tmp_path, rng):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"mean": [{}]}, "damaged"),
         ({"scale": [1]}, "shape"),
         ({"format": "x"}, "not an"),

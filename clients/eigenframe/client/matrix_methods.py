@@ -16,8 +16,9 @@ from eigenframe.contract.matrices import (
     as_weights,
     row_blocks,
 )
+from eigenframe.contract.outliers import Contributions, Limits
 
-__all__ = ["Model", "Projection", "fit", "project", "reconstruct"]
+__all__ = ["Contributions", "Limits", "Model", "Projection", "fit", "project", "reconstruct"]
 
 
 class MatrixMethods(Session):

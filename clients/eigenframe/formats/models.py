@@ -10,9 +10,11 @@ from eigenframe.formats.archives import reading_archive, write_archive
 from eigenframe.formats.outputs import written_whole
 from eigenframe.formats.unpacking import unpacked_limit
 
-VERSION = 1
+VERSION = 2
 _ARRAYS = ("mean", "scale", "components", "explained_variance", "constant_columns")
 _SCALARS = {"total_variance": float, "count": int, "dropped": int, "whiten": bool, "samples": str}
+_IF_KNOWN = {"discarded_norms": np.asarray, "total_weight": float, "ddof": int}
+"""Version 1 has none of these."""
 
 
 def save_model(path: str | PathLike[str], model: Model) -> None:
@@ -23,6 +25,7 @@ def save_model(path: str | PathLike[str], model: Model) -> None:
         model: From `fit`.
     """
     arrays = {name: getattr(model, name) for name in (*_ARRAYS, *_SCALARS)}
+    arrays |= {name: value for name in _IF_KNOWN if (value := getattr(model, name)) is not None}
     arrays["columns"] = np.array(model.columns, str)
     with written_whole(Path(path)) as file:
         write_archive(file, "model", VERSION, arrays, compress=False)
@@ -38,4 +41,5 @@ def load_model(path: str | PathLike[str]) -> Model:
         most = unpacked_limit(Path(path).stat().st_size)
         fields = {name: kind(arrays.read(name).item()) for name, kind in _SCALARS.items()}
         fields |= {name: arrays.read(name, most) for name in _ARRAYS}
+        fields |= {n: kind(arrays.read(n)) for n, kind in _IF_KNOWN.items() if n in arrays}
         return Model(**fields, columns=tuple(map(str, arrays.read("columns", most))))

@@ -11,6 +11,7 @@ from eigenframe.contract.arrays import Array, finite_array, numeric_array
 from eigenframe.contract.columns import column_names, matched_columns, table_values
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import check_choice
+from eigenframe.contract.outliers import Contributions, Limits, contributions_of, limits_of
 
 SAMPLES = ("rows", "columns")
 MISSING_RULES = ("error", "drop")
@@ -68,6 +69,9 @@ class Model:
         components: (k, d) orthonormal rows.
         explained_variance: (k,) of the scores before any whitening, descending and never negative.
         total_variance: Of all d variables after scaling, whatever k is.
+        discarded_norms: (3,) the 1-, 2- and 3-norm of the variances that were not kept.
+        total_weight: The sum of the samples' weights. A model file of version 1 has neither.
+        ddof: Variances were divided by `total_weight` less this.
         count: Samples used.
         dropped: Samples left out for missing values.
         whiten: Scores are divided by their spread.
@@ -81,6 +85,9 @@ class Model:
     components: Array
     explained_variance: Array
     total_variance: float
+    discarded_norms: Array | None = None
+    total_weight: float | None = None
+    ddof: int = 1
     count: int
     dropped: int = 0
     whiten: bool = False
@@ -100,6 +107,38 @@ class Model:
         if len(self.columns) not in (0, shape[1]):
             raise InvalidInput(f"the model names {len(self.columns)} of its {shape[1]} columns")
         check_choice("model.samples", self.samples, SAMPLES)
+        if self.discarded_norms is not None:
+            self.discarded_norms = finite_array(self.discarded_norms, "model.discarded_norms", (3,))
+            if (self.discarded_norms < 0).any():
+                raise InvalidInput("model.discarded_norms must not be negative")
+        if self.total_weight is not None and not self.ddof < self.total_weight < np.inf:
+            raise InvalidInput("model.total_weight must be finite, and exceed model.ddof")
+
+    def limits(self, confidence: float = 0.95, *, fitted: bool = False) -> Limits:
+        """The T-squared and the residual above which a sample is an outlier.
+
+        Args:
+            confidence: The share of Gaussian samples that stay within each limit.
+            fitted: For the samples that the model was fitted to, which lie closer to it than new
+                ones do. The two limits agree when the samples are many.
+        """
+        return limits_of(self, confidence, fitted)
+
+    def contributions(self, X: Any) -> Contributions:
+        """How much each variable adds to each sample's T-squared and squared residual.
+
+        Args:
+            X: Samples, as `project` takes them. One with a gap gets NaN.
+
+        Returns:
+            `Contributions` of shape (n, d), or (d, n) if the model takes samples as columns.
+        """
+        rows, _ = as_variables(X, self.samples, "X", like=self.columns)
+        check_width(rows, len(self.mean), "X", "variables")
+        parts = contributions_of(self, rows)
+        if self.samples == "rows":
+            return parts
+        return Contributions(t_squared=parts.t_squared.T, residual=parts.residual.T)
 
     @property
     def explained_variance_ratio(self) -> Array:

@@ -53,28 +53,34 @@ class FitResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[Model, _Mapping]] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ["components", "constant_columns", "count", "dropped", "explained_variance", "mean", "samples", "scale", "total_variance", "whiten"]
+    __slots__ = ["components", "constant_columns", "count", "ddof", "discarded_norms", "dropped", "explained_variance", "mean", "samples", "scale", "total_variance", "total_weight", "whiten"]
     COMPONENTS_FIELD_NUMBER: _ClassVar[int]
     CONSTANT_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    DDOF_FIELD_NUMBER: _ClassVar[int]
+    DISCARDED_NORMS_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
     EXPLAINED_VARIANCE_FIELD_NUMBER: _ClassVar[int]
     MEAN_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
     SCALE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_VARIANCE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     WHITEN_FIELD_NUMBER: _ClassVar[int]
     components: _types_pb2.Array
     constant_columns: _types_pb2.Array
     count: int
+    ddof: int
+    discarded_norms: _types_pb2.Array
     dropped: int
     explained_variance: _types_pb2.Array
     mean: _types_pb2.Array
     samples: Samples
     scale: _types_pb2.Array
     total_variance: float
+    total_weight: float
     whiten: bool
-    def __init__(self, mean: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., scale: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., components: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., explained_variance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., total_variance: _Optional[float] = ..., count: _Optional[int] = ..., dropped: _Optional[int] = ..., whiten: bool = ..., samples: _Optional[_Union[Samples, str]] = ..., constant_columns: _Optional[_Union[_types_pb2.Array, _Mapping]] = ...) -> None: ...
+    def __init__(self, mean: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., scale: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., components: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., explained_variance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., total_variance: _Optional[float] = ..., discarded_norms: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., total_weight: _Optional[float] = ..., ddof: _Optional[int] = ..., count: _Optional[int] = ..., dropped: _Optional[int] = ..., whiten: bool = ..., samples: _Optional[_Union[Samples, str]] = ..., constant_columns: _Optional[_Union[_types_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class ProjectRequest(_message.Message):
     __slots__ = ["missing", "model", "rows"]

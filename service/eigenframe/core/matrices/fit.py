@@ -53,8 +53,9 @@ def fit(rows: Array, weights: Array | None, options: FitOptions) -> Model:
     scaling = scaling_of(summary, options, rounding_of(rows))
     matrix = _centred(rows, weights, summary.centre, scaling.factors)
     scatter = _scale_scatter(summary, scaling)
-    pairs = principal(matrix, count, summary.size, scaling.error, scatter)
-    return model_of(pairs, summary, scaling, counts, options)
+    total = scaling.total_variance * scaling.divisor
+    solved = principal(matrix, count, summary.size, scaling.error, scatter, total)
+    return model_of(solved, summary, scaling, counts, options)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -72,10 +73,10 @@ def fit_parts(fold: Fold, options: FitOptions) -> Model:
         return _centred(rows, weights, centre, scaling.factors)
 
     matrix = Spread(fold, centred, (counts.used, len(centre)))
-    scaled = _scale_scatter(summary, scaling)
+    scaled = np.asarray(_scale_scatter(summary, scaling))
     with serial_blas():
-        pairs = principal_of_tall(matrix, count, summary.size, scaling.error, scaled)
-    return model_of(pairs, summary, scaling, counts, options)
+        solved = principal_of_tall(matrix, count, summary.size, scaling.error, scaled)
+    return model_of(solved, summary, scaling, counts, options)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -87,8 +88,8 @@ def fit_blocks(blocks: Iterable[Block], options: FitOptions) -> Model:
     scaling = scaling_of(summary, options, rounding)
     scaled = factor if scaling.factors is None else factor * scaling.factors
     with serial_blas():
-        pairs = principal_of_factor(scaled, count, summary.size, scaling.error)
-    return model_of(pairs, summary, scaling, counts, options)
+        solved = principal_of_factor(scaled, count, summary.size, scaling.error)
+    return model_of(solved, summary, scaling, counts, options)
 
 
 def _tally(block: Block, options: FitOptions) -> _Tally:

@@ -6,8 +6,10 @@ import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model
 from eigenframe.core.matrices.samples import Counts
+from eigenframe.core.solver import discarded
+from eigenframe.core.solver.methods import Principal
 from eigenframe.core.solver.resolution import storage_error, underflows, varies
-from eigenframe.core.solver.settle import Eigenpairs, require_finite
+from eigenframe.core.solver.settle import require_finite
 from eigenframe.core.solver.summary import Summary
 
 _WEIGHT_ROUNDING = 1e-9
@@ -73,10 +75,17 @@ def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scalin
 
 
 def model_of(
-    pairs: Eigenpairs, summary: Summary, scaling: Scaling, counts: Counts, options: FitOptions
+    principal: Principal, summary: Summary, scaling: Scaling, counts: Counts, options: FitOptions
 ) -> Model:
+    pairs, norms = principal
     variances = pairs.values / scaling.divisor
     kept = _kept_count(variances, scaling.total_variance, options.variance)
+    norms = norms / scaling.divisor
+    if kept < len(variances):
+        norms = discarded.of_values(variances[kept:], norms)
+    norms = discarded.above_rounding(
+        norms, scaling.total_variance, pairs.vectors[:kept], scaling.error
+    )
     return Model(
         mean=summary.centre.copy(),
         scale=scaling.scale,
@@ -84,6 +93,9 @@ def model_of(
         components=pairs.vectors if kept == len(variances) else pairs.vectors[:kept].copy(),
         explained_variance=variances[:kept],
         total_variance=scaling.total_variance,
+        discarded_norms=norms,
+        total_weight=float(summary.size),
+        ddof=options.ddof,
         count=counts.used,
         dropped=counts.dropped,
         whiten=options.whiten,

@@ -91,6 +91,14 @@ class Centred:
         with np.errstate(all="ignore"):
             return _total(iter(parallel_map(sum_piece, pieces)))
 
+    def dense_rows(self, chosen: Array) -> Array:
+        """A few samples, whose weights are not 0, in a new array."""
+        rows: Array = self.values[chosen].astype(float)
+        rows -= 0 if self.centre is None else self.centre
+        rows *= 1 if self.scale is None else self.scale
+        rows *= 1 if self.root_weights is None else self.root_weights[chosen, None]
+        return rows
+
     def times(self, matrix: Array) -> Array:
         product = np.empty((self.shape[0], matrix.shape[1]))
         self.each(

@@ -10,10 +10,13 @@ The Gram matrix is Sirovich's method of snapshots. A scatter matrix squares the 
 number, so eigenvalues that are too small to trust in it get a second pass, in `refine`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.pool import checkpoint
+from eigenframe.core.solver import discarded
 from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.decompose import eigenpairs
 from eigenframe.core.solver.krylov import (
@@ -42,6 +45,12 @@ _MATRIX_FREE_COLUMNS = 1200
 """From this width on, a dozen passes over the rows cost less than forming the scatter matrix."""
 
 
+class Principal(NamedTuple):
+    pairs: Eigenpairs
+    discarded_norms: Array
+    """(3,) of the eigenvalues after them."""
+
+
 def wants_scatter(shape: tuple[int, int], count: int) -> bool:
     """Whether `principal` would form the d x d scatter, which a first pass can then supply."""
     return shape[0] >= shape[1] and not _is_matrix_free(shape[1], count)
@@ -55,30 +64,42 @@ def decomposed_side(short: int, count: int) -> int:
 
 
 def principal(
-    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None = None
-) -> Eigenpairs:
-    """The first `count` eigenpairs of the matrix's scatter. See `settle` for `size` and `error`."""
+    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None, total: float
+) -> Principal:
+    """The first `count` eigenpairs of the matrix's scatter, whose trace is `total`.
+
+    See `settle` for `size` and `error`.
+    """
     rows, columns = matrix.shape
-    if rows >= columns:
-        return principal_of_tall(matrix, count, size, error, scatter)
-    pairs = _of_wide(matrix, count, negligible_eigenvalue(size, error))
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    tall = matrix if rows >= columns else matrix.transposed()
+    if scatter is None and not _is_matrix_free(tall.shape[1], count):
+        scatter = _scatter(tall)
+    of_tall = _of_tall(tall, count, scatter, negligible_eigenvalue(size, error))
+    pairs = of_tall if rows >= columns else _from_gram(tall, of_tall)
+    if scatter is None:
+        left = max(total - pairs.values.sum(), discarded.RESOLVED * total)
+        rest = discarded.of_some_rows(matrix, pairs.vectors, left)
+    else:
+        rest = _discarded(tall, scatter, of_tall, total)
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
 def principal_of_tall(
-    matrix: Summable, count: int, size: float, error: Array, scatter: Array | None
-) -> Eigenpairs:
-    """The same for a matrix (n, d) with n >= d, whose `scatter` (d, d) may be known already."""
+    matrix: Summable, count: int, size: float, error: Array, scatter: Array
+) -> Principal:
+    """The same for a matrix (n, d) whose `scatter` (d, d) is known already."""
     pairs = _of_tall(matrix, count, scatter, negligible_eigenvalue(size, error))
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    rest = _discarded(matrix, scatter, pairs, scatter.trace())
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
-def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Eigenpairs:
+def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Principal:
     """The same from a `factor` (m, d) that has the matrix's scatter."""
     checkpoint()
     _, singular, vectors = np.linalg.svd(factor, full_matrices=False)
     pairs = Eigenpairs(singular[:count] ** 2, vectors[:count])
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    rest = discarded.of_values(singular[count:] ** 2)
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
 def merge_factors(*parts: Array) -> Array:
@@ -131,15 +152,28 @@ def _of_tall(matrix: Summable, count: int, scatter: Array | None, noise: float) 
     return pairs.part(slice(count))
 
 
-def _of_wide(matrix: Centred, count: int, noise: float) -> Eigenpairs:
+def _discarded(matrix: Summable, scatter: Array, pairs: Eigenpairs, total: float) -> Array:
+    """(3,) the norms of the eigenvalues after `pairs`."""
+    count = len(pairs.values)
+    if count == len(scatter):
+        return np.zeros(3)
+    left = total - pairs.values.sum()
+    if left > discarded.RESOLVED * total:
+        return discarded.of_scatter(scatter, pairs, left)
+    if _suits_krylov(len(scatter), count):  # Resolving them all would take many times as long.
+        return np.full(3, discarded.RESOLVED * total)
+    return discarded.of_values(refine(matrix, eigenpairs(scatter).vectors).values[count:])
+
+
+def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
     """Each eigenvector of the Gram matrix says how much of each row a component is made of."""
-    tall = matrix.transposed()
-    values, mixtures = _of_tall(tall, count, None, noise)
+    values, mixtures = gram_pairs
+    count = len(values)
     lengths = np.sqrt(np.maximum(values, 0))
     # A component with no variance comes out as zeros, and `orthonormal` gives it a direction.
     lengths[is_arithmetic_noise(values, values[0], REFINED_RESOLUTION)] = np.inf
     mixtures = mixtures / lengths[:, None]
-    components = np.empty((count, matrix.shape[1]))
+    components = np.empty((count, tall.shape[0]))
     tall.each(lambda at, block: np.matmul(mixtures, block.T, out=components[:, at]), width=count)
     if values[-1] <= _ORTHOGONAL * values[0]:
         checkpoint()
