@@ -87,6 +87,14 @@ class Centred:
         height = _block_height(columns, min(shape))
         return sum_in_pieces(add, shape, rows, rows * columns, partial(self._blocks, height))
 
+    def dense_rows(self, chosen: Array) -> Array:
+        """A few samples, whose weights are not 0, in a new array."""
+        rows: Array = self.values[chosen].astype(float)
+        rows -= 0 if self.centre is None else self.centre
+        rows *= 1 if self.scale is None else self.scale
+        rows *= 1 if self.root_weights is None else self.root_weights[chosen, None]
+        return rows
+
     def times(self, matrix: Array) -> Array:
         product = np.empty((self.shape[0], matrix.shape[1]))
         self.each(lambda at, block: np.matmul(block, matrix, out=product[at]))
