@@ -68,9 +68,7 @@ def as_a_factor(points):
     return summary.size, summary.centre, factor.T @ factor
 
 
-@pytest.mark.parametrize(
-    "form", [two_passes, one_pass, one_pass_in_lanes, in_blocks, as_a_factor]
-)
+@pytest.mark.parametrize("form", [two_passes, one_pass, one_pass_in_lanes, in_blocks, as_a_factor])
 def test_every_way_to_sum_gives_the_same_moments(rng, form):
     points = rng.normal(size=(101, 3)) @ rng.normal(size=(3, 3)) + (1e5, -2e5, 3e5)
     size, mean, scatter = form(points)

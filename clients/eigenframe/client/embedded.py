@@ -23,7 +23,7 @@ from eigenframe.contract import (
     needs_extra,
 )
 from eigenframe.contract.analyses import Analyses, after
-from eigenframe.contract.matrices import Block
+from eigenframe.contract.matrices import Block, Rows, Whole
 
 with needs_extra("server", "Computing without a server address"):
     from eigenframe.core import matrices
@@ -41,7 +41,7 @@ class Embedded:
     def feed(self, analyses: Analyses, live: bool, timeout: float | None) -> "EmbeddedFeed":
         return EmbeddedFeed(analyses, timeout)
 
-    def fit(self, block: Block, options: FitOptions, timeout: float | None) -> Model:
+    def fit(self, block: Whole, options: FitOptions, timeout: float | None) -> Model:
         return _within(timeout, matrices.fit, *block, options)
 
     def fit_blocks(
@@ -49,7 +49,7 @@ class Embedded:
     ) -> Model:
         return _within(timeout, matrices.fit_blocks, blocks, options)
 
-    def project(self, model: Model, rows: Array, missing: str, timeout: float | None) -> Projection:
+    def project(self, model: Model, rows: Rows, missing: str, timeout: float | None) -> Projection:
         return _within(timeout, matrices.project, model, rows, missing)
 
     def reconstruct(self, model: Model, scores: Array, timeout: float | None) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from eigenframe.client.session import Session, as_function, checked_timeout
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model, Projection
@@ -12,8 +12,8 @@ from eigenframe.contract.matrices import (
     MISSING_RULES,
     Blocks,
     as_rows,
-    as_variables,
     as_weights,
+    as_whole,
     row_blocks,
 )
 from eigenframe.contract.outliers import Contributions, Limits
@@ -25,7 +25,7 @@ class MatrixMethods(Session):
     def fit(
         self,
         X: Any,
-        components: int | None = None,
+        components: int | Literal["auto"] | None = None,
         *,
         variance: float | None = None,
         standardize: bool = False,
@@ -41,9 +41,11 @@ class MatrixMethods(Session):
         """PCA of n samples of d variables.
 
         Args:
-            X: (n, d) real numbers: an array, a DataFrame, an Arrow table or a Dask array. An
-                iterator of such blocks is read once, in memory that does not grow with it.
-            components: How many to keep. By default all: the smaller of n and d.
+            X: (n, d) real numbers: an array, a SciPy sparse matrix, a DataFrame, an Arrow table or
+                a Dask array. An iterator of dense blocks is read once, in memory that does not
+                grow with it.
+            components: How many to keep, or "auto" for those that stand out from the noise. By
+                default all: the smaller of n and d.
             variance: Instead, keep the fewest that reach this share, above 0 and at most 1.
             standardize: Divide each variable by its spread about the centre.
             whiten: Give each score unit variance.
@@ -51,7 +53,8 @@ class MatrixMethods(Session):
             center: Subtract the mean.
             mean: (d,) a centre of your own, in the variables' units.
             weights: (n,) how many times each sample counts.
-            missing: At NaN or infinity, "error", or "drop" to leave the sample out.
+            missing: At NaN or infinity, "error", "drop" to leave the sample out, or "impute" to
+                fit through the gaps. Then see `model.converged`.
             samples: "rows", or "columns" if X is (d, n).
             timeout: Seconds that the call may take. By default the client's, and none for an
                 iterator.
@@ -60,7 +63,7 @@ class MatrixMethods(Session):
             A `Model` of k components, in float64.
         """
         options = FitOptions(
-            components=components,
+            components=components,  # type: ignore[arg-type]  # It turns "auto" into its flag.
             variance=variance,
             standardize=standardize,
             whiten=whiten,
@@ -75,7 +78,7 @@ class MatrixMethods(Session):
         if isinstance(X, Iterator) or hasattr(X, "read_next_batch"):  # Arrow's reader iterates.
             # How long the blocks take is the caller's affair, so there is no default timeout.
             return self._fit_blocks(X, weights, options, checked_timeout(timeout))
-        rows, columns = as_variables(X, samples, "X")
+        rows, columns = as_whole(X, samples, "X")
         block = rows, None if weights is None else as_weights(weights, len(rows))
         model = self._backend.fit(block, options, self._seconds(timeout))
         model.columns = columns
@@ -89,8 +92,10 @@ class MatrixMethods(Session):
         Args:
             model: From `fit` or `load_model`, with k components of d variables.
             X: (n, d) in the model's units, or (d, n) if it takes samples as columns. A table's
-                columns are matched to the model's by name, and a Series is one sample.
-            missing: At NaN or infinity, "error", or "drop" to give that sample NaN.
+                columns are matched to the model's by name, and a Series is one sample. It may be
+                sparse.
+            missing: At NaN or infinity, "error", "drop" to give that sample NaN, or "impute" to
+                take what the model expects there.
             timeout: Seconds that the call may take. By default the client's.
 
         Returns:
@@ -102,7 +107,7 @@ class MatrixMethods(Session):
             )
         _check_model(model)
         check_choice("missing", missing, MISSING_RULES)
-        rows, _ = as_variables(X, model.samples, "X", like=model.columns)
+        rows, _ = as_whole(X, model.samples, "X", like=model.columns)
         result = self._backend.project(model, rows, missing, self._seconds(timeout))
         return result if model.samples == "rows" else replace(result, scores=result.scores.T)
 

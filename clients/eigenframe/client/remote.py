@@ -12,7 +12,7 @@ from eigenframe.client.connection import Connection
 from eigenframe.client.remote_feed import RemoteFeed
 from eigenframe.client.tls import Tls
 from eigenframe.contract import Array, Cloud, FitOptions, Model, Projection
-from eigenframe.contract.matrices import Block
+from eigenframe.contract.matrices import Block, Rows, Whole
 from eigenframe.v1 import info_pb2, matrices_pb2, stream_pb2
 from eigenframe.wire import chunked, matrices
 from eigenframe.wire.calls import CALLS
@@ -41,7 +41,7 @@ class Remote:
     def feed(self, analyses: Mapping[str, Any], live: bool, timeout: float | None) -> RemoteFeed:
         return RemoteFeed(self._connection, analyses, live, timeout or DEFAULT_TIMEOUT)
 
-    def fit(self, block: Block, options: FitOptions, timeout: float | None) -> Model:
+    def fit(self, block: Whole, options: FitOptions, timeout: float | None) -> Model:
         requests = partial(matrices.fit_requests, [block], len(block[0]), options)
         return self._streamed("Fit", requests, _read_model, timeout)
 
@@ -57,7 +57,7 @@ class Remote:
         except grpc.RpcError as error:
             raise self._connection.translated(error, timeout) from None
 
-    def project(self, model: Model, rows: Array, missing: str, timeout: float | None) -> Projection:
+    def project(self, model: Model, rows: Rows, missing: str, timeout: float | None) -> Projection:
         requests = partial(matrices.project_requests, model, rows, missing)
         return self._streamed("Project", requests, matrices.read_projection, timeout)
 

@@ -14,6 +14,7 @@ VERSION = 2
 _ARRAYS = ("mean", "scale", "components", "explained_variance", "constant_columns")
 _SCALARS = {"total_variance": float, "count": int, "dropped": int, "whiten": bool, "samples": str}
 _IF_KNOWN = {"discarded_norms": np.asarray, "total_weight": float, "ddof": int}
+_IF_KNOWN |= {"imputed": int, "imputation_rank": int, "converged": bool, "chosen_by": str}
 """Version 1 has none of these."""
 
 

@@ -22,7 +22,8 @@ def numeric_array(value: Any, name: str) -> Array:
         raise InvalidInput(f"{name} must be a rectangular array of numbers: {problem}") from None
     if array.dtype.kind not in "fiub":
         kind = f"dtype {array.dtype}" if array.ndim else type(value).__name__
-        raise InvalidInput(f"{name} must be an array of real numbers, got {kind}")
+        hint = "; only a whole X of fit or project may be sparse" if is_sparse(value) else ""
+        raise InvalidInput(f"{name} must be an array of real numbers, got {kind}{hint}")
     if hasattr(value, "filled"):
         array = np.where(np.ma.getmaskarray(value), np.nan, array)
     return array
@@ -30,6 +31,10 @@ def numeric_array(value: Any, name: str) -> Array:
 
 def is_dask_array(value: Any) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "rechunk")
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")
 
 
 def float_type(array: Array) -> type:

@@ -7,22 +7,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eigenframe.contract.arrays import Array, finite_array, numeric_array
+from eigenframe.contract.arrays import Array, finite_array, is_sparse, numeric_array
 from eigenframe.contract.columns import column_names, matched_columns, table_values
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import check_choice
 from eigenframe.contract.outliers import Contributions, Limits, contributions_of, limits_of
+from eigenframe.contract.sparse import SparseRows, as_sparse_rows
 
 SAMPLES = ("rows", "columns")
-MISSING_RULES = ("error", "drop")
+MISSING_RULES = ("error", "drop", "impute")
 
+Rows: TypeAlias = Array | SparseRows
 Block: TypeAlias = tuple[Array, Array | None]
 """Some rows, with their weights if there are any."""
+Whole: TypeAlias = tuple[Rows, Array | None]
+"""The same for a matrix that is held whole, which may be sparse."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FitOptions:
     components: int | None = None
+    auto_components: bool = False
+    """What `components="auto"` turns into."""
     variance: float | None = None
     center: bool = True
     mean: Array | None = None
@@ -33,14 +39,21 @@ class FitOptions:
     samples: str = "rows"
 
     def __post_init__(self) -> None:
+        if isinstance(self.components, str) and self.components == "auto":
+            object.__setattr__(self, "components", None)
+            object.__setattr__(self, "auto_components", True)
         count = self.components
         share = self.variance
         if count is not None and not (isinstance(count, Integral) and 1 <= count < 2**31):
             hint = "; for a share, use variance" if isinstance(count, float) else ""
-            raise InvalidInput(f"components must be a positive integer, got {count!r}{hint}")
+            raise InvalidInput(
+                f'components must be a positive integer or "auto", got {count!r}{hint}'
+            )
         if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
             raise InvalidInput(f"variance must be a share above 0 and at most 1, got {share!r}")
-        if count is not None and share is not None:
+        if self.auto_components and count is not None:
+            raise InvalidInput("give components or auto_components, not both")
+        if (count is not None or self.auto_components) and share is not None:
             raise InvalidInput("give components or variance, not both")
         for name, kind in (
             ("center", bool),
@@ -74,6 +87,10 @@ class Model:
         ddof: Variances were divided by `total_weight` less this.
         count: Samples used.
         dropped: Samples left out for missing values.
+        imputed: Missing values that were filled in.
+        imputation_rank: How many components they were filled in from.
+        converged: False if filling them in had not settled when it was stopped.
+        chosen_by: The method that chose k, if it was left to the fit.
         whiten: Scores are divided by their spread.
         samples: "rows" or "columns": how `project` takes samples, and `reconstruct` returns them.
         constant_columns: Positions of the variables that were left unscaled, as they do not vary.
@@ -90,6 +107,10 @@ class Model:
     ddof: int = 1
     count: int
     dropped: int = 0
+    imputed: int = 0
+    imputation_rank: int = 0
+    converged: bool = True
+    chosen_by: str = ""
     whiten: bool = False
     samples: str = "rows"
     constant_columns: Array = field(default_factory=lambda: np.empty(0, np.int64))
@@ -157,6 +178,15 @@ class Model:
         notes = [f"column {name} is constant, so it was not standardised" for name in names]
         if self.dropped:
             notes.append(f"{self.dropped} samples with missing values were dropped")
+        if self.imputed:
+            source = f"a fit of rank {self.imputation_rank}"
+            notes.append(f"{self.imputed} missing values were imputed, from {source}")
+        if not self.converged:
+            notes.append("the imputation did not converge; ask for fewer components")
+        if self.chosen_by:
+            notes.append(
+                f"the number of components, {len(self.components)}, is by {self.chosen_by}"
+            )
         return notes
 
 
@@ -198,6 +228,15 @@ def as_variables(
         return as_rows(matrix, samples, name), ()
     values = matched_columns(matrix, like, name) if like else table_values(matrix, name)
     return as_rows(values, "rows", name), tuple(like or column_names(matrix) or ())
+
+
+def as_whole(
+    matrix: Any, samples: str, name: str, like: Sequence[str] = ()
+) -> tuple[Rows, tuple[str, ...]]:
+    """`as_variables`, where the matrix may also be sparse."""
+    if is_sparse(matrix):
+        return as_sparse_rows(matrix, samples, name), ()
+    return as_variables(matrix, samples, name, like)
 
 
 def row_blocks(matrix: Any, samples: str) -> Any:
@@ -257,7 +296,7 @@ class Blocks(Iterable[Block]):
         return as_weights(self.weights[start : start + count], count)
 
 
-def check_width(rows: Array, width: int, name: str, unit: str) -> None:
+def check_width(rows: Rows, width: int, name: str, unit: str) -> None:
     if rows.shape[1] != width:
         raise InvalidInput(
             f"{name} has {rows.shape[1]} values a sample, but the model has {width} {unit}"

@@ -8,7 +8,8 @@ import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model, Projection
 from eigenframe.contract.arrays import real_array
-from eigenframe.contract.matrices import Block, as_rows, as_weights
+from eigenframe.contract.matrices import Block, Rows, Whole, as_rows, as_weights
+from eigenframe.contract.sparse import SparseRows, checked_rows, stacked
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire.values import read_array, read_fields, write_array, write_fields
 
@@ -17,43 +18,78 @@ Reserve = Callable[[tuple[int, int], int, int], object]
 _CHUNK_VALUES = 1 << 17
 
 
-def runs(rows: Array, width: int = 0) -> Iterator[slice]:
+def runs(rows: Rows, width: int = 0) -> Iterator[slice]:
     """Runs of rows that make messages of a good size, also if the reply's rows are `width` wide."""
+    if isinstance(rows, SparseRows):
+        return iter(rows.runs(_CHUNK_VALUES, per_row=width + 1))
     width = max(rows.shape[1], width)
     # Very wide rows still go a few at a time, which BLAS needs; 3 MiB is under gRPC's usual limit.
     height = max(_CHUNK_VALUES // width, min(3 * _CHUNK_VALUES // width, 32), 1)
     return (slice(start, start + height) for start in range(0, len(rows), height))
 
 
-def fit_requests(blocks: Iterable[Block], total_rows: int, options: FitOptions) -> Iterator[Any]:
+def fit_requests(blocks: Iterable[Whole], total_rows: int, options: FitOptions) -> Iterator[Any]:
     request = matrices_pb2.FitRequest(total_rows=total_rows)
     write_fields(request.options, options)
     for rows, weights in blocks:
         for run in runs(rows):
-            write_array(request.rows, real_array(rows[run], "X"))
+            _write_rows(request, rows[run])
             if weights is not None:
                 write_array(request.weights, weights[run])
             yield request
             request = matrices_pb2.FitRequest()
 
 
-def read_fit_requests(requests: Iterator[Any]) -> tuple[Iterator[Block], int, FitOptions]:
+def read_fit_requests(requests: Iterator[Any]) -> tuple[Iterator[Any], int, FitOptions, bool]:
+    """The blocks, `total_rows`, the options, and whether the blocks are sparse."""
     if (first := next(requests, None)) is None:
         raise InvalidInput("X is empty: there were no blocks of rows")
+    is_sparse = first.HasField("sparse_rows")
+    if is_sparse and not first.total_rows:
+        raise InvalidInput("sparse_rows need total_rows")
 
-    def blocks() -> Iterator[Block]:
+    def blocks() -> Iterator[Whole]:
+        width = None
         for request in chain([first], requests):
-            rows = _rows(request.rows, "rows")
-            if rows.shape[1] != first.rows.shape[1]:
-                raise InvalidInput(
-                    f"rows are {rows.shape[1]} wide, after {first.rows.shape[1]} at first"
-                )
+            if request.HasField("sparse_rows") != is_sparse:
+                raise InvalidInput("every message must have rows, or every one sparse_rows")
+            rows = read_rows(request)
+            width = width or rows.shape[1]
+            if rows.shape[1] != width:
+                raise InvalidInput(f"rows are {rows.shape[1]} wide, after {width} at first")
             weights = (
                 read_array(request.weights, "weights") if request.HasField("weights") else None
             )
             yield rows, None if weights is None else as_weights(weights, len(rows))
 
-    return blocks(), first.total_rows, FitOptions(**read_fields(first.options))
+    return blocks(), first.total_rows, FitOptions(**read_fields(first.options)), is_sparse
+
+
+def join_sparse_blocks(
+    blocks: Iterable[tuple[SparseRows, Array | None]],
+    total_rows: int,
+    reserve: Callable[[int, int, int], object],
+) -> tuple[SparseRows, Array | None]:
+    """The blocks as one. `reserve` is told the width, and the rows and stored values so far."""
+    parts: list[SparseRows] = []
+    all_weights = []
+    filled = stored = 0
+    for rows, weights in blocks:
+        filled += len(rows)
+        stored += len(rows.values)
+        if filled > total_rows or (parts and rows.values.dtype != parts[0].values.dtype):
+            raise InvalidInput(
+                f"rows must all be of one type, and {total_rows} in all (total_rows)"
+            )
+        reserve(rows.width, filled, stored)
+        parts.append(rows)
+        all_weights.append(weights)
+    if filled < total_rows:
+        raise InvalidInput(f"total_rows is {total_rows}, but only {filled} rows came")
+    if all(weights is None for weights in all_weights):
+        return stacked(parts), None
+    pairs = zip(parts, all_weights, strict=True)
+    return stacked(parts), np.concatenate([np.ones(len(r)) if w is None else w for r, w in pairs])
 
 
 def join_blocks(blocks: Iterable[Block], total_rows: int, reserve: Reserve | None = None) -> Block:
@@ -126,11 +162,11 @@ def rows_in(messages: Iterable[Any], field: str) -> Iterator[tuple[Any, Array]]:
     return ((m, _rows(getattr(m, field), field)) for m in messages if m.HasField(field))
 
 
-def project_requests(model: Model, rows: Array, missing: str) -> Iterator[Any]:
+def project_requests(model: Model, rows: Rows, missing: str) -> Iterator[Any]:
     yield from model_parts(model, matrices_pb2.ProjectRequest)
-    for run in runs(rows):
+    for run in runs(rows, len(model.components)):
         request = matrices_pb2.ProjectRequest(missing=f"MISSING_{missing.upper()}")
-        write_array(request.rows, real_array(rows[run], "X"))
+        _write_rows(request, rows[run])
         yield request
 
 
@@ -145,6 +181,27 @@ def reconstruct_requests(model: Model, scores: Array) -> Iterator[Any]:
         request = matrices_pb2.ReconstructRequest()
         write_array(request.scores, real_array(scores[run], "scores"))
         yield request
+
+
+def _write_rows(request: Any, rows: Rows) -> None:
+    if isinstance(rows, SparseRows):
+        write_fields(request.sparse_rows, rows)
+    else:
+        write_array(request.rows, real_array(rows, "X"))
+
+
+def read_rows(request: Any) -> Rows:
+    """Of a request of Fit or Project."""
+    if not request.HasField("sparse_rows"):
+        return _rows(request.rows, "rows")
+    if request.HasField("rows"):
+        raise InvalidInput("give rows or sparse_rows, not both")
+    sparse = request.sparse_rows
+    values, columns, starts = (
+        read_array(getattr(sparse, name), f"sparse_rows.{name}")
+        for name in ("values", "columns", "starts")
+    )
+    return checked_rows(values, columns, starts, sparse.width, "sparse_rows")
 
 
 def _rows(message: Any, name: str) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenframe.contract import Cloud, FitOptions
+from eigenframe.contract.sparse import SparseRows
 from eigenframe.core import jit
 from eigenframe.core.analyses import MODULES, analyse
 from eigenframe.core.kernel_cache import writable_folder
@@ -49,6 +50,9 @@ def _run_everything(analyses: Iterable[Any]) -> None:
         project(fit(sample.points, None, FitOptions(center=False)), sample.points, "error")
     fit(sheet[:, :2], None, FitOptions())
     fit(np.tile(samples[0].points, len(sheet)), None, FitOptions(components=2))
+    for side in (2, len(sheet)):  # The longer one is wide, and so is transposed.
+        sparse = SparseRows(np.arange(2.0), np.arange(2, dtype=np.int32), np.arange(3), side)
+        project(fit(sparse, None, FitOptions(components=1)), sparse, "error")
     ascending_order(np.arange(STEP + 1))
 
 

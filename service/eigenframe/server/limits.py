@@ -2,14 +2,19 @@
 
 from eigenframe.contract import Cloud, FitOptions, TooLarge
 from eigenframe.contract.analyses import Analyses
+from eigenframe.contract.matrices import Rows
+from eigenframe.contract.sparse import SparseRows
 from eigenframe.core.analyses import cost_of
 from eigenframe.core.costs import Cost
 from eigenframe.core.matrices import cost as costs
+from eigenframe.core.matrices.gaps import most_rank
 from eigenframe.server.settings import Settings, flag_of, limits_of
 
 MIB = 1 << 20
 _SMALLER_CLOUD = "Split or thin the cloud, or use `eigenframe tiles`"
 _SMALLER_MATRIX = "Give fit an iterator of row blocks, or ask for fewer components"
+_FEWER_COMPONENTS = "Ask for fewer components, or send less"
+_FEWER_ROWS = "Send fewer rows in a message"
 _UNPROJECTING_COPIES = 2
 """Of a depth image's points: themselves, and the arrays that they are worked out from."""
 
@@ -52,19 +57,45 @@ class Limits:
         self, shape: tuple[int, int], itemsize: int, options: FitOptions, *, streamed: bool
     ) -> Cost:
         """A `streamed` matrix is never held, and `shape` is what has come of it."""
+        count = self._component_count(shape, options, streamed=streamed)
+        if streamed:
+            return self._checked(costs.of_streamed_fit(shape), _SMALLER_MATRIX)
+        if options.missing == "impute":
+            cost = costs.of_imputing_fit(shape, itemsize, count, most_rank(shape, options))
+            return self._checked(cost, _FEWER_COMPONENTS)
+        return self._checked(costs.of_fit(shape, itemsize, count), _SMALLER_MATRIX)
+
+    def sparse_fit_cost(self, shape: tuple[int, int], stored: int, options: FitOptions) -> Cost:
+        count = self._component_count(shape, options, streamed=False)
+        return self._checked(costs.of_sparse_fit(shape, stored, count), _FEWER_COMPONENTS)
+
+    def _component_count(
+        self, shape: tuple[int, int], options: FitOptions, *, streamed: bool
+    ) -> int:
+        """How many a fit would compute, if it is not too wide or too slow."""
         self.check_width(shape[1])
         count = min(options.components or min(shape), *shape)
         # LAPACK cannot be interrupted, so its time is checked beforehand.
         unbroken = costs.unbroken_seconds(shape, count, streamed=streamed)
         self.check("max_seconds", unbroken, "this fit would take about {} s", _SMALLER_MATRIX)
-        cost = costs.of_streamed_fit(shape) if streamed else costs.of_fit(shape, itemsize, count)
-        return self._checked(cost, _SMALLER_MATRIX)
+        return count
+
+    def projection_cost(self, rows: Rows, model_shape: tuple[int, ...], missing: str) -> Cost:
+        count, width = model_shape
+        self.check_width(width)
+        if isinstance(rows, SparseRows):
+            cost = costs.of_sparse_projection(len(rows), len(rows.values), count, width)
+        elif missing == "impute":
+            cost = costs.of_imputing_projection(len(rows), count, width)
+        else:
+            cost = costs.of_product(len(rows), count, width)
+        return self._checked(cost, _FEWER_ROWS)
 
     def product_cost(self, rows: int, model_shape: tuple[int, ...]) -> Cost:
         """Of projecting or reconstructing some rows, with the model held meanwhile."""
         count, width = model_shape
         self.check_width(width)
-        return self._checked(costs.of_product(rows, count, width), "Send fewer rows in a message")
+        return self._checked(costs.of_product(rows, count, width), _FEWER_ROWS)
 
     def check_width(self, width: int) -> None:
         self.check("max_width", width, "the matrix has {} variables", "Use fewer of them")

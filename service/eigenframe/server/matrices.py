@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from eigenframe.contract import FitOptions, Model
-from eigenframe.contract.matrices import Block
+from eigenframe.contract.matrices import Block, Whole
 from eigenframe.core import matrices as core
+from eigenframe.core.matrices.cost import sparse_bytes
 from eigenframe.server.ticket import Ticket
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire import matrices as wire
@@ -13,13 +14,15 @@ from eigenframe.wire.values import read_fields, write_array, write_fields
 
 
 def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
-    blocks, total_rows, options = wire.read_fit_requests(requests)
+    blocks, total_rows, options, is_sparse = wire.read_fit_requests(requests)
 
     def reserve(shape: tuple[int, int], itemsize: int, arrived: int) -> None:
         ticket.limits.fit_cost(shape, itemsize, options, streamed=False)
         ticket.hold(arrived * shape[1] * itemsize)
 
-    if total_rows:
+    if is_sparse:
+        model = core.fit(*_sparse_matrix(blocks, total_rows, options, ticket), options)
+    elif total_rows:
         rows, weights = wire.join_blocks(blocks, total_rows, reserve)
         ticket.work(ticket.limits.fit_cost(rows.shape, rows.itemsize, options, streamed=False))
         model = core.fit(rows, weights, options)
@@ -31,9 +34,14 @@ def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
 def project(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
     (model, requests) = _read_model(requests, ticket)
     done = 0
-    for request, rows in wire.rows_in(requests, "rows"):
-        missing = read_fields(request, skip=("model", "rows")).get("missing", "error")
-        cost = ticket.limits.product_cost(len(rows), model.components.shape)
+    for request in requests:
+        if not (request.HasField("rows") or request.HasField("sparse_rows")):
+            continue
+        rows = wire.read_rows(request)
+        missing = read_fields(request, skip=("model", "rows", "sparse_rows")).get(
+            "missing", "error"
+        )
+        cost = ticket.limits.projection_cost(rows, model.components.shape, missing)
         ticket.work(cost, patient=done > 0)
         response = matrices_pb2.ProjectResponse()
         write_fields(response, core.project(model, rows, missing, done))
@@ -52,6 +60,20 @@ def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
             begun = True
             write_array(response.rows, core.reconstruct(model, scores[run]))
             yield response
+
+
+def _sparse_matrix(
+    blocks: Iterator[Any], total_rows: int, options: FitOptions, ticket: Ticket
+) -> Whole:
+    """All of its rows, with a turn to fit them."""
+
+    def reserve(width: int, arrived: int, stored: int) -> None:
+        ticket.limits.sparse_fit_cost((total_rows, width), stored, options)
+        ticket.hold(sparse_bytes(arrived, stored))
+
+    rows, weights = wire.join_sparse_blocks(blocks, total_rows, reserve)
+    ticket.work(ticket.limits.sparse_fit_cost(rows.shape, len(rows.values), options))
+    return rows, weights
 
 
 def _in_turns(blocks: Iterator[Block], options: FitOptions, ticket: Ticket) -> Iterator[Block]:

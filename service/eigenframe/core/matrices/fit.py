@@ -1,16 +1,19 @@
 """Fitting a model to a matrix in memory, to blocks that pass by once, or to parts elsewhere."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model
 from eigenframe.contract.arrays import all_finite, float_type, rounding_of
-from eigenframe.contract.matrices import Block
+from eigenframe.contract.matrices import Block, Rows
+from eigenframe.contract.sparse import SparseRows
 from eigenframe.core.blas import serial_blas
+from eigenframe.core.matrices import gaps
 from eigenframe.core.matrices.model import Scaling, component_count, model_of, scaling_of
-from eigenframe.core.matrices.samples import Counts, complete_rows, weigh_samples
+from eigenframe.core.matrices.samples import Counts, complete_rows, refuse_imputing, weigh_samples
 from eigenframe.core.solver.centred import Centred
 from eigenframe.core.solver.methods import (
     principal,
@@ -20,6 +23,7 @@ from eigenframe.core.solver.methods import (
 )
 from eigenframe.core.solver.moments import Moments, at_origin, merge_pair
 from eigenframe.core.solver.running import RunningFactor, check_factor_size
+from eigenframe.core.solver.sparse import centred_sparse, mostly_stored, summarise_sparse
 from eigenframe.core.solver.spread import Fold, Spread
 from eigenframe.core.solver.summary import Summary, is_small, summarise
 
@@ -39,25 +43,28 @@ class _Tally(NamedTuple):
         )
 
 
-def fit(rows: Array, weights: Array | None, options: FitOptions) -> Model:
+def fit(rows: Rows, weights: Array | None, options: FitOptions) -> Model:
     """Of `rows` (n, d) that are held whole, with `weights` (n,)."""
+    if isinstance(rows, SparseRows):
+        return _fit_sparse(rows, weights, options)
+    if options.missing == "impute":
+        return _fit_through_gaps(rows, weights, options)
     if is_small(rows):  # BLAS starts no threads for so little.
-        return _fit_whole(rows, weights, options)
+        return _fit_whole(rows, weights, options, rounding_of(rows))
     with serial_blas():
-        return _fit_whole(rows, weights, options)
+        return _fit_whole(rows, weights, options, rounding_of(rows))
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _fit_whole(rows: Array, weights: Array | None, options: FitOptions) -> Model:
+def _fit_whole(rows: Array, weights: Array | None, options: FitOptions, rounding: float) -> Model:
     width = rows.shape[1]
     centre = _given_centre(options, width)
     weights, counts = weigh_samples(rows, weights, options)
-    count = component_count(options, counts.used, width)
-    check_factor_size(min(rows.shape), count if options.components else min(rows.shape))
+    count = _count_within_limits(options, counts, rows.shape)
 
     with_scatter = wants_scatter(rows.shape, count, float_type(rows))
     summary = _summary(rows, weights, centre, with_scatter, options)
-    scaling = scaling_of(summary, options, rounding_of(rows))
+    scaling = scaling_of(summary, options, rounding)
     matrix = _centred(rows, weights, summary.centre, scaling.factors)
     scatter = _scale_scatter(summary, scaling)
     total = scaling.total_variance * scaling.divisor
@@ -65,9 +72,54 @@ def _fit_whole(rows: Array, weights: Array | None, options: FitOptions) -> Model
     return model_of(solved, summary, scaling, counts, options)
 
 
+@serial_blas()
+@np.errstate(over="ignore", invalid="ignore")
+def _fit_sparse(rows: SparseRows, weights: Array | None, options: FitOptions) -> Model:
+    refuse_imputing(options.missing, "a sparse one, where what is not stored is 0")
+    centre = _given_centre(options, rows.width)
+    weights, counts = weigh_samples(rows, weights, options)
+    count = _count_within_limits(options, counts, rows.shape)
+
+    summary = summarise_sparse(rows, weights, centre)
+    _name_any_gap(summary, rows, options)
+    scaling = scaling_of(summary, options, rounding_of(rows.values))
+    outright = mostly_stored(rows, weights)
+    matrix = centred_sparse(rows, summary.centre, scaling.factors, weights, outright)
+    total = scaling.total_variance * scaling.divisor
+    solved = principal(matrix, count, summary.size, scaling.error, None, total)
+    return model_of(solved, summary, scaling, counts, options)
+
+
+@serial_blas()
+@np.errstate(over="ignore", invalid="ignore")
+def _fit_through_gaps(rows: Array, weights: Array | None, options: FitOptions) -> Model:
+    """The model is that of the matrix with its gaps filled in."""
+    filled = gaps.fill_gaps(rows, weights, _given_centre(options, rows.shape[1]), options)
+    # Filled values have no noise, so the count that filled them is the one to go by.
+    takes_rank = options.auto_components and filled.rank > 0
+    if takes_rank:
+        options = replace(options, components=filled.rank, auto_components=False)
+    model = _fit_whole(filled.rows, filled.weights, options, rounding_of(rows))
+    return replace(
+        model,
+        dropped=filled.dropped,
+        imputed=filled.imputed,
+        imputation_rank=filled.rank,
+        converged=filled.converged,
+        chosen_by=gaps.METHOD if takes_rank else model.chosen_by,
+    )
+
+
+def _count_within_limits(options: FitOptions, counts: Counts, shape: tuple[int, ...]) -> int:
+    count = component_count(options, counts.used, shape[1])
+    check_factor_size(min(shape), count if options.components else min(shape))
+    return count
+
+
 @np.errstate(over="ignore", invalid="ignore")
 def fit_parts(fold: Fold, options: FitOptions) -> Model:
     """Each part is a `Block`. They are read once, or again if a variance needs refining."""
+    refuse_imputing(options.missing, "one in parts")
     moments, counts, rounding = fold(lambda block: _tally(block, options), _Tally.merged)
     size, centre, scatter = moments
     count = component_count(options, counts.used, len(centre))
@@ -89,6 +141,7 @@ def fit_parts(fold: Fold, options: FitOptions) -> Model:
 @np.errstate(over="ignore", invalid="ignore")
 def fit_blocks(blocks: Iterable[Block], options: FitOptions) -> Model:
     """Of blocks of rows that can be read only once."""
+    refuse_imputing(options.missing, "blocks that pass by once")
     running, counts, rounding = _stream(blocks, options)
     count = component_count(options, counts.used, running.width)
     factor, summary = running.finish()
@@ -141,10 +194,14 @@ def _summary(
     options: FitOptions,
 ) -> Summary:
     summary = summarise(rows, weights, centre, with_scatter)
-    # A missing value shows in the sums, so the rows are searched for it only then, to name it.
+    _name_any_gap(summary, rows, options)
+    return summary
+
+
+def _name_any_gap(summary: Summary, rows: Rows, options: FitOptions) -> None:
+    """A missing value shows in the sums, so the rows are searched for it only then."""
     if not all_finite(summary.squares):
         complete_rows(rows, options.missing, options.samples)
-    return summary
 
 
 def _centred(rows: Array, weights: Array | None, centre: Array, factors: Array | None) -> Centred:

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model
 from eigenframe.core.matrices.samples import Counts
-from eigenframe.core.solver import discarded
+from eigenframe.core.solver import dimension, discarded
 from eigenframe.core.solver.methods import Principal
 from eigenframe.core.solver.resolution import storage_error, underflows, varies
 from eigenframe.core.solver.settle import require_finite
@@ -80,7 +80,10 @@ def model_of(
 ) -> Model:
     pairs, norms = principal
     variances = pairs.values / scaling.divisor
-    kept = _kept_count(variances, scaling.total_variance, options.variance)
+    if options.auto_components:
+        kept = _likeliest_count(variances, summary, counts.used, options)
+    else:
+        kept = _kept_count(variances, scaling.total_variance, options.variance)
     factors = scaling.factors
     norms = norms / scaling.divisor
     if kept < len(variances):
@@ -100,10 +103,19 @@ def model_of(
         ddof=options.ddof,
         count=counts.used,
         dropped=counts.dropped,
+        chosen_by=dimension.METHOD if options.auto_components else "",
         whiten=options.whiten,
         samples=options.samples,
         constant_columns=np.empty(0, np.int64) if factors is None else np.flatnonzero(factors == 0),
     )
+
+
+def _likeliest_count(variances: Array, summary: Summary, used: int, options: FitOptions) -> int:
+    size, centre, squares, _ = summary
+    spent_on_mean = int(options.center and options.mean is None)
+    sides = used - spent_on_mean, int(varies(centre, squares, size).sum())
+    # Weights count repeats, unless they were scaled down to less than one a sample.
+    return dimension.likeliest_count(variances, max(size, used), sides)
 
 
 def _kept_count(variances: Array, total: float, share: float | None) -> int:

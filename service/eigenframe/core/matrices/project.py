@@ -9,20 +9,25 @@ import numpy as np
 
 from eigenframe.contract import Array, Model, Projection
 from eigenframe.contract.arrays import all_finite
-from eigenframe.contract.matrices import check_width
+from eigenframe.contract.matrices import Rows, check_width
+from eigenframe.contract.sparse import SparseRows
 from eigenframe.core.blas import serial_blas
 from eigenframe.core.jit import inline, kernel
-from eigenframe.core.matrices.samples import complete_rows
+from eigenframe.core.matrices.gaps import gap_filler
+from eigenframe.core.matrices.samples import complete_rows, refuse_imputing
+from eigenframe.core.pool import parallel_map, steps
 from eigenframe.core.simd.across import total
 from eigenframe.core.simd.lanes import LANES, fma, splat
 from eigenframe.core.simd.memory import load_first, peek, poke, store
 from eigenframe.core.simd.tiles import Operand
 from eigenframe.core.solver.centred import Centred
-from eigenframe.core.solver.products import READ_MATRIX, add_rows, new_total, padded
+from eigenframe.core.solver.products import READ_MATRIX, add_rows, new_total, padded, padded_product
 from eigenframe.core.solver.settle import require_finite
+from eigenframe.core.solver.sparse import centred_sparse
 
 _CANCELLED = 1e-5
 """The share of a squared length under which a difference of squares has lost too many digits."""
+_BATCH_VALUES = 1 << 18
 _GROUP = 32
 """Rows that are finished while they and their scores are still in the cache."""
 
@@ -43,26 +48,95 @@ class _Results(NamedTuple):
     t_squared: Array
     residual: Array
 
+    def part(self, rows: slice) -> "_Results":
+        return _Results(self.scores[rows], self.t_squared[rows], self.residual[rows])
 
-def project(model: Model, rows: Array, missing: str, offset: int = 0) -> Projection:
+
+def project(model: Model, rows: Rows, missing: str, offset: int = 0) -> Projection:
     """`offset` is the position of the first of `rows` (n, d) in the caller's matrix."""
     count, width = model.components.shape
     check_width(rows, width, "X", "variables")
-    results = _Results(np.empty((len(rows), count)), np.empty(len(rows)), np.empty(len(rows)))
-    scores, t_squared, residual = results
+    results = _new_results(len(rows), count)
     axes = _axes_of(model)
-
-    def project_block(at: slice, block: Array) -> None:
-        part = _Results(scores[at], t_squared[at], residual[at])
-        _projecting_kernel()(np.ascontiguousarray(block), axes, new_total(_GROUP, count), part)
-
-    factors = None if (model.scale == 1).all() else 1 / model.scale
-    Centred(rows, model.mean, factors).each(project_block)
+    if isinstance(rows, SparseRows):
+        refuse_imputing(missing, "a sparse one, where what is not stored is 0")
+        _project_sparse(model, axes, rows, results)
+    else:
+        _project_dense(_centred(model, rows), axes, results)
+        if missing == "impute":
+            _project_through_gaps(model, axes, rows, results)
+    scores, t_squared, residual = results
     if not (all_finite(t_squared) and all_finite(residual)):
         complete = complete_rows(rows, missing, model.samples, offset)
         require_finite(t_squared[complete] + residual[complete])
-        scores[~complete] = t_squared[~complete] = residual[~complete] = np.nan
+        failed = ~np.isfinite(t_squared + residual)
+        scores[failed] = t_squared[failed] = residual[failed] = np.nan
     return Projection(scores=scores, t_squared=t_squared, residual=residual)
+
+
+def _new_results(rows: int, count: int) -> _Results:
+    return _Results(np.empty((rows, count)), np.empty(rows), np.empty(rows))
+
+
+def _centred(model: Model, rows: Array) -> Centred:
+    return Centred(rows, model.mean, None if (model.scale == 1).all() else 1 / model.scale)
+
+
+def _project_dense(matrix: Centred, axes: _Axes, results: _Results) -> None:
+    def project_block(at: slice, block: Array) -> None:
+        plain = new_total(_GROUP, len(axes.inverses))
+        _projecting_kernel()(np.ascontiguousarray(block), axes, plain, results.part(at))
+
+    matrix.each(project_block)
+
+
+def _project_again(
+    chosen: Array, centred: Callable[[Array], Centred], axes: _Axes, results: _Results
+) -> None:
+    """Replace the results of the `chosen` rows, which `centred` gives a few at a time."""
+    for some in steps(len(chosen), max(_BATCH_VALUES // len(axes.columns), 1)):
+        positions = chosen[some]
+        again = _new_results(len(positions), len(axes.inverses))
+        _project_dense(centred(positions), axes, again)
+        for whole, part in zip(results, again, strict=True):
+            whole[positions] = part
+
+
+@serial_blas()
+@np.errstate(over="ignore", invalid="ignore")
+def _project_through_gaps(model: Model, axes: _Axes, rows: Array, results: _Results) -> None:
+    gappy = np.flatnonzero(~np.isfinite(results.t_squared))
+    fill = gap_filler(model)
+    _project_again(gappy, lambda chosen: Centred(fill(rows[chosen])), axes, results)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _project_sparse(model: Model, axes: _Axes, rows: SparseRows, results: _Results) -> None:
+    count = len(axes.inverses)
+    factors = 1 / model.scale
+    outright = (model.mean * factors) ** 2 > model.total_variance
+
+    def project_run(run: slice) -> Array:
+        """Returns the rows whose residuals have lost too many digits."""
+        block = centred_sparse(rows[run], model.mean, factors, None, outright)
+        stored, shift = block.stored, block.column_factors
+        scores = padded_product(block, axes.columns)[: len(block), :count]
+        squares = scores * scores
+        far = (shift * shift).sum()
+        beyond = stored.values * (stored.values - 2 * shift[stored.columns])
+        lengths = far + np.bincount(stored.owners(), beyond, len(block))
+        left = lengths - squares.sum(axis=1)
+        results.scores[run] = scores * axes.factors
+        results.t_squared[run] = (squares * axes.inverses).sum(axis=1)
+        if count == rows.width:
+            results.residual[run] = 0
+            return np.empty(0, np.int64)
+        results.residual[run] = np.sqrt(left)
+        return np.asarray(run.start + np.flatnonzero(left < _CANCELLED * (lengths + far)))
+
+    runs = rows.runs(max(_BATCH_VALUES, rows.width), per_row=count + int(outright.sum()))
+    close = np.concatenate(parallel_map(project_run, runs))
+    _project_again(close, lambda chosen: _centred(model, rows.dense(chosen)), axes, results)
 
 
 def _axes_of(model: Model) -> _Axes:

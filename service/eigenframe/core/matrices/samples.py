@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput
+from eigenframe.contract.matrices import Rows
+from eigenframe.contract.sparse import SparseRows
 from eigenframe.core.pool import steps
 
 _SCAN_VALUES = 1 << 18
@@ -20,7 +22,7 @@ class Counts(NamedTuple):
 
 
 def weigh_samples(
-    rows: Array, weights: Array | None, options: FitOptions
+    rows: Rows, weights: Array | None, options: FitOptions
 ) -> tuple[Array | None, Counts]:
     """The weights (n,), with 0 for a dropped row. None if every row counts once."""
     dropped = 0
@@ -33,17 +35,34 @@ def weigh_samples(
     return weights, Counts(used, dropped)
 
 
-def complete_rows(rows: Array, rule: str, samples: str, offset: int = 0) -> Array:
+def complete_rows(rows: Rows, rule: str, samples: str, offset: int = 0) -> Array:
     """Which rows have no missing value. Under the "error" rule, the first that has one is named."""
-    chunks = steps(len(rows), max(_SCAN_VALUES // rows.shape[1], 1))
-    complete = np.concatenate([np.isfinite(rows[some]).all(axis=1) for some in chunks])
+    complete = _are_finite(rows)
     if rule == "error" and not complete.all():
         sample = int(complete.argmin())
-        variable = int(np.isfinite(rows[sample]).argmin())
+        values = rows.dense([sample])[0] if isinstance(rows, SparseRows) else rows[sample]
+        variable = int(np.isfinite(values).argmin())
         position = sample + offset
         row, column = (position, variable) if samples == "rows" else (variable, position)
         raise InvalidInput(
-            f"row {row}, column {column} (counting from 0) is {rows[sample, variable]}; "
-            'missing="drop" leaves out samples with missing values'
+            f"row {row}, column {column} (counting from 0) is {values[variable]}; "
+            'missing="drop" leaves out samples with missing values, and "impute" fills them in'
         )
     return complete
+
+
+def _are_finite(rows: Rows) -> Array:
+    if isinstance(rows, SparseRows):
+        complete = np.ones(len(rows), bool)
+        gaps = np.flatnonzero(~np.isfinite(rows.values))
+        complete[np.searchsorted(rows.starts, gaps, "right") - 1] = False
+        return complete
+    chunks = steps(len(rows), max(_SCAN_VALUES // rows.shape[1], 1))
+    return np.concatenate([np.isfinite(rows[some]).all(axis=1) for some in chunks])
+
+
+def refuse_imputing(rule: str, source: str) -> None:
+    if rule == "impute":
+        raise InvalidInput(
+            f'missing="impute" needs one dense matrix that is held whole, not {source}'
+        )

@@ -59,6 +59,12 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @operation
+def load_half(_: Any, array: Any, index: Any) -> Any:
+    """Half of LANES consecutive elements, starting at `index`."""
+    return _loading(LanesType(array.dtype, LANES // 2), array, index)
+
+
+@operation
 def load_wide(_: Any, array: Any, index: Any) -> Any:
     """WIDE_LANES consecutive elements, starting at `index`."""
     return _loading(LanesType(array.dtype, WIDE_LANES), array, index)

@@ -5,10 +5,13 @@
 | the same in one pass                  | `sums` for points, `summary` for any matrix   |
 | a factor in their place, for a stream | `running`                                     |
 | a matrix's rows, a block at a time    | `centred`, and `spread` if they lie elsewhere |
+| the same without filling in zeros     | `sparse`                                      |
 | the products of such a block          | `products`                                    |
 | choosing a method                     | `methods`                                     |
 | decomposing                           | `decompose`, `closed_form`, `krylov`          |
 | many packets of 3x3 at once           | `batched`                                     |
 | what is zero, or needs a second pass  | `resolution`                                  |
+| how many stand out from the noise     | `dimension`                                   |
+| components of a matrix with gaps      | `latent`                                      |
 | order and sign                        | `settle`                                      |
 """

@@ -9,6 +9,7 @@ import numpy as np
 from eigenframe.contract import Array
 from eigenframe.core.solver.centred import Centred
 from eigenframe.core.solver.settle import Eigenpairs
+from eigenframe.core.solver.sparse import SparseCentred
 
 RESOLVED = 1e-10
 """The share of the total under which a difference of scatters says little."""
@@ -19,7 +20,7 @@ _EXACT_SIDE = 128
 _PROBES = 8
 _SAMPLED_ROWS = 256
 _FEWEST_SAMPLED_ROWS = 16
-_SAMPLED_VALUES = 1 << 22
+SAMPLED_VALUES = 1 << 22
 
 
 def of_values(values: Array, others: Array | None = None) -> Array:
@@ -46,11 +47,11 @@ def of_scatter(scatter: Array, pairs: Eigenpairs, left: float) -> Array:
     )
 
 
-def of_some_rows(matrix: Centred, components: Array, left: float) -> Array:
+def of_some_rows(matrix: Centred | SparseCentred, components: Array, left: float) -> Array:
     """(3,) estimated where there is no scatter, from the Gram matrix of some rows' residuals."""
     roots = matrix.root_weights
     counted = np.arange(matrix.shape[0]) if roots is None else np.flatnonzero(roots)
-    most = int(np.clip(_SAMPLED_VALUES // matrix.shape[1], _FEWEST_SAMPLED_ROWS, _SAMPLED_ROWS))
+    most = int(np.clip(SAMPLED_VALUES // matrix.shape[1], _FEWEST_SAMPLED_ROWS, _SAMPLED_ROWS))
     chosen = np.sort(np.random.default_rng(0).permutation(counted)[:most])
     rows = matrix.dense_rows(chosen)
     rows -= rows @ components.T @ components

@@ -12,7 +12,7 @@ number, so eigenvalues that are too small to trust in it get a second pass, in `
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,7 @@ from eigenframe.core.solver.resolution import (
     suits_float32,
 )
 from eigenframe.core.solver.settle import Eigenpairs, settle
+from eigenframe.core.solver.sparse import SparseCentred
 
 _ORTHOGONAL = 1e-4
 """The share down to which components recovered from a Gram matrix are orthogonal to 1e-12."""
@@ -71,10 +72,12 @@ class Principal(NamedTuple):
     """(3,) of the eigenvalues after them."""
 
 
-def wants_scatter(shape: tuple[int, int], count: int, precision: type = np.float64) -> bool:
+def wants_scatter(
+    shape: tuple[int, int], count: int, precision: type = np.float64, *, is_sparse: bool = False
+) -> bool:
     """Whether `principal` would form the float64 scatter (d, d), which a first pass can supply."""
     rows, columns = shape
-    if rows < columns or _is_matrix_free(columns, count):
+    if rows < columns or _is_matrix_free(columns, count, is_sparse):
         return False
     return not _starts_in_float32(columns, count, precision)
 
@@ -87,7 +90,12 @@ def decomposed_side(short: int, count: int) -> int:
 
 
 def principal(
-    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None, total: float
+    matrix: Centred | SparseCentred,
+    count: int,
+    size: float,
+    error: Array,
+    scatter: Array | None,
+    total: float,
 ) -> Principal:
     """The first `count` eigenpairs of the matrix's scatter, whose trace is `total`.
 
@@ -99,7 +107,8 @@ def principal(
     solved = None
     if scatter is None and _starts_in_float32(tall.shape[1], count, matrix.precision):
         solved = _by_float32(tall, count, noise, total)
-    if solved is None and scatter is None and not _is_matrix_free(tall.shape[1], count):
+    is_matrix_free = _is_matrix_free(tall.shape[1], count, isinstance(matrix, SparseCentred))
+    if solved is None and scatter is None and not is_matrix_free:
         scatter = _scatter(tall)
     pairs, rest = solved or _of_tall(tall, count, scatter, noise, total)
     if rows < columns:
@@ -213,7 +222,7 @@ def _by_float32(matrix: Summable, count: int, noise: float, total: float) -> Pri
     return Principal(pairs, _discarded(scatter, pairs, total))
 
 
-def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
+def _from_gram(tall: Centred | SparseCentred, gram_pairs: Eigenpairs) -> Eigenpairs:
     """Each eigenvector of the Gram matrix says how much of each row a component is made of."""
     values, mixtures = gram_pairs
     lengths = np.sqrt(np.maximum(values, 0))
@@ -222,7 +231,7 @@ def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
     weights = padded(mixtures.T / lengths)
     components = np.empty((len(values), tall.shape[0]))
 
-    def mix(at: slice, block: Array) -> None:
+    def mix(at: slice, block: Any) -> None:
         components[:, at] = padded_product(block, weights)[: len(block), : len(values)].T
 
     tall.each(mix)
@@ -269,7 +278,8 @@ def _without(known: Array, matrix: Summable) -> Operator:
 
         return beside_known(matrix.sum(add, columns.shape))
 
-    return Operator(apply, matrix.shape[1], _WIDTH_FOR_ROWS)
+    width = STRIP if isinstance(matrix, SparseCentred) else _WIDTH_FOR_ROWS
+    return Operator(apply, matrix.shape[1], width)
 
 
 def _scatter(matrix: Summable, precision: type = np.float64) -> Array:
@@ -288,5 +298,6 @@ def _suits_krylov(columns: int, count: int) -> bool:
     return columns >= max(_KRYLOV_BLOCKS * block_size(count), _KRYLOV_COLUMNS)
 
 
-def _is_matrix_free(columns: int, count: int) -> bool:
-    return columns >= max(_MATRIX_FREE_BLOCKS * block_size(count), _MATRIX_FREE_COLUMNS)
+def _is_matrix_free(columns: int, count: int, is_sparse: bool = False) -> bool:
+    blocks = _KRYLOV_BLOCKS if is_sparse else _MATRIX_FREE_BLOCKS
+    return columns >= max(blocks * block_size(count), _MATRIX_FREE_COLUMNS)

@@ -2,11 +2,12 @@
 
 BLAS would copy both operands at every call, and cannot add float32 products to a float64 sum.
 These add to a `total` that outlives the block, and that is padded to whole tiles.
+`sparse` gives `add_product` and `add_gram` their forms for a sparse block.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, singledispatch
 from typing import Any
 
 import numba
@@ -72,19 +73,21 @@ def product(left: Array, right: Array) -> Array:
     return total[:rows, : right.shape[1]]
 
 
-def padded_product(left: Array, right: Array) -> Array:
+def padded_product(left: Any, right: Array) -> Array:
     """`left` times the padded `right`, on this thread."""
     total = new_total(len(left), right.shape[1])
     add_product(left, right, total)
     return total
 
 
-def add_product(left: Array, right: Array, total: Array) -> None:
+@singledispatch
+def add_product(left: Any, right: Array, total: Array) -> None:
     """Add `left` (m, p), in either layout, times the padded `right` (p, n)."""
     _product_kernel()(*_as_stored(left), right, total, 0, len(left))
 
 
-def add_gram(block: Array, total: Array, precision: type = np.float64) -> None:
+@singledispatch
+def add_gram(block: Any, total: Array, precision: type = np.float64) -> None:
     """Add block.T @ block to the lower triangle of `total`, multiplying in this `precision`.
 
     For float32, the total's side must be a multiple of LANES.
