@@ -14,31 +14,33 @@ _sym_db = _symbol_database.Default()
 from eigenframe.v1 import types_pb2 as eigenframe_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65igenframe/v1/matrices.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/types.proto\"\xaf\x02\n\nFitOptions\x12\x17\n\ncomponents\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08variance\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06\x63\x65nter\x18\x03 \x01(\x08H\x02\x88\x01\x01\x12\"\n\x04mean\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x13\n\x0bstandardize\x18\x05 \x01(\x08\x12\x0e\n\x06whiten\x18\x06 \x01(\x08\x12\x11\n\x04\x64\x64of\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\'\n\x07missing\x18\x08 \x01(\x0e\x32\x16.eigenframe.v1.Missing\x12\'\n\x07samples\x18\t \x01(\x0e\x32\x16.eigenframe.v1.SamplesB\r\n\x0b_componentsB\x0b\n\t_varianceB\t\n\x07_centerB\x07\n\x05_ddof\"\xc4\x03\n\x05Model\x12\"\n\x04mean\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12#\n\x05scale\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12(\n\ncomponents\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x30\n\x12\x65xplained_variance\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x16\n\x0etotal_variance\x18\x05 \x01(\x01\x12-\n\x0f\x64iscarded_norms\x18\x14 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x19\n\x0ctotal_weight\x18\x15 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04\x64\x64of\x18\x16 \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05\x63ount\x18\x06 \x01(\x04\x12\x0f\n\x07\x64ropped\x18\x07 \x01(\x04\x12\x0e\n\x06whiten\x18\x08 \x01(\x08\x12\'\n\x07samples\x18\t \x01(\x0e\x32\x16.eigenframe.v1.Samples\x12.\n\x10\x63onstant_columns\x18\n \x01(\x0b\x32\x14.eigenframe.v1.ArrayB\x0f\n\r_total_weightB\x07\n\x05_ddof\"\x97\x01\n\nFitRequest\x12*\n\x07options\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.FitOptions\x12\x12\n\ntotal_rows\x18\x02 \x01(\x04\x12\"\n\x04rows\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x07weights\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\"2\n\x0b\x46itResponse\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\"\x82\x01\n\x0eProjectRequest\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\x12\"\n\x04rows\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\'\n\x07missing\x18\x03 \x01(\x0e\x32\x16.eigenframe.v1.Missing\"\x88\x01\n\x0fProjectResponse\x12$\n\x06scores\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\'\n\tt_squared\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12&\n\x08residual\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\"_\n\x12ReconstructRequest\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\x12$\n\x06scores\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\"9\n\x13ReconstructResponse\x12\"\n\x04rows\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array*G\n\x07Missing\x12\x17\n\x13MISSING_UNSPECIFIED\x10\x00\x12\x11\n\rMISSING_ERROR\x10\x01\x12\x10\n\x0cMISSING_DROP\x10\x02*I\n\x07Samples\x12\x17\n\x13SAMPLES_UNSPECIFIED\x10\x00\x12\x10\n\x0cSAMPLES_ROWS\x10\x01\x12\x13\n\x0fSAMPLES_COLUMNS\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65igenframe/v1/matrices.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/types.proto\"\x8e\x01\n\nSparseRows\x12$\n\x06values\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x07\x63olumns\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12$\n\x06starts\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\r\n\x05width\x18\x04 \x01(\x04\"\xc8\x02\n\nFitOptions\x12\x17\n\ncomponents\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x15\n\x08variance\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06\x63\x65nter\x18\x03 \x01(\x08H\x02\x88\x01\x01\x12\"\n\x04mean\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x13\n\x0bstandardize\x18\x05 \x01(\x08\x12\x0e\n\x06whiten\x18\x06 \x01(\x08\x12\x11\n\x04\x64\x64of\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\'\n\x07missing\x18\x08 \x01(\x0e\x32\x16.eigenframe.v1.Missing\x12\'\n\x07samples\x18\t \x01(\x0e\x32\x16.eigenframe.v1.Samples\x12\x17\n\x0f\x61uto_components\x18\n \x01(\x08\x42\r\n\x0b_componentsB\x0b\n\t_varianceB\t\n\x07_centerB\x07\n\x05_ddof\"\xa7\x04\n\x05Model\x12\"\n\x04mean\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12#\n\x05scale\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12(\n\ncomponents\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x30\n\x12\x65xplained_variance\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x16\n\x0etotal_variance\x18\x05 \x01(\x01\x12-\n\x0f\x64iscarded_norms\x18\x14 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x19\n\x0ctotal_weight\x18\x15 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04\x64\x64of\x18\x16 \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05\x63ount\x18\x06 \x01(\x04\x12\x0f\n\x07\x64ropped\x18\x07 \x01(\x04\x12\x0e\n\x06whiten\x18\x08 \x01(\x08\x12\'\n\x07samples\x18\t \x01(\x0e\x32\x16.eigenframe.v1.Samples\x12.\n\x10\x63onstant_columns\x18\n \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\x0f\n\x07imputed\x18\x0b \x01(\x04\x12\x17\n\x0fimputation_rank\x18\x0c \x01(\r\x12\x16\n\tconverged\x18\r \x01(\x08H\x02\x88\x01\x01\x12\x11\n\tchosen_by\x18\x0e \x01(\tB\x0f\n\r_total_weightB\x07\n\x05_ddofB\x0c\n\n_converged\"\xc7\x01\n\nFitRequest\x12*\n\x07options\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.FitOptions\x12\x12\n\ntotal_rows\x18\x02 \x01(\x04\x12\"\n\x04rows\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12%\n\x07weights\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12.\n\x0bsparse_rows\x18\x0f \x01(\x0b\x32\x19.eigenframe.v1.SparseRows\"2\n\x0b\x46itResponse\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\"\xb2\x01\n\x0eProjectRequest\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\x12\"\n\x04rows\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\'\n\x07missing\x18\x03 \x01(\x0e\x32\x16.eigenframe.v1.Missing\x12.\n\x0bsparse_rows\x18\x0f \x01(\x0b\x32\x19.eigenframe.v1.SparseRows\"\x88\x01\n\x0fProjectResponse\x12$\n\x06scores\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12\'\n\tt_squared\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\x12&\n\x08residual\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Array\"_\n\x12ReconstructRequest\x12#\n\x05model\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Model\x12$\n\x06scores\x18\x02 \x01(\x0b\x32\x14.eigenframe.v1.Array\"9\n\x13ReconstructResponse\x12\"\n\x04rows\x18\x01 \x01(\x0b\x32\x14.eigenframe.v1.Array*[\n\x07Missing\x12\x17\n\x13MISSING_UNSPECIFIED\x10\x00\x12\x11\n\rMISSING_ERROR\x10\x01\x12\x10\n\x0cMISSING_DROP\x10\x02\x12\x12\n\x0eMISSING_IMPUTE\x10\x03*I\n\x07Samples\x12\x17\n\x13SAMPLES_UNSPECIFIED\x10\x00\x12\x10\n\x0cSAMPLES_ROWS\x10\x01\x12\x13\n\x0fSAMPLES_COLUMNS\x10\x02\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.matrices_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _MISSING._serialized_start=1469
-  _MISSING._serialized_end=1540
-  _SAMPLES._serialized_start=1542
-  _SAMPLES._serialized_end=1615
-  _FITOPTIONS._serialized_start=75
-  _FITOPTIONS._serialized_end=378
-  _MODEL._serialized_start=381
-  _MODEL._serialized_end=833
-  _FITREQUEST._serialized_start=836
-  _FITREQUEST._serialized_end=987
-  _FITRESPONSE._serialized_start=989
-  _FITRESPONSE._serialized_end=1039
-  _PROJECTREQUEST._serialized_start=1042
-  _PROJECTREQUEST._serialized_end=1172
-  _PROJECTRESPONSE._serialized_start=1175
-  _PROJECTRESPONSE._serialized_end=1311
-  _RECONSTRUCTREQUEST._serialized_start=1313
-  _RECONSTRUCTREQUEST._serialized_end=1408
-  _RECONSTRUCTRESPONSE._serialized_start=1410
-  _RECONSTRUCTRESPONSE._serialized_end=1467
+  _MISSING._serialized_start=1834
+  _MISSING._serialized_end=1925
+  _SAMPLES._serialized_start=1927
+  _SAMPLES._serialized_end=2000
+  _SPARSEROWS._serialized_start=75
+  _SPARSEROWS._serialized_end=217
+  _FITOPTIONS._serialized_start=220
+  _FITOPTIONS._serialized_end=548
+  _MODEL._serialized_start=551
+  _MODEL._serialized_end=1102
+  _FITREQUEST._serialized_start=1105
+  _FITREQUEST._serialized_end=1304
+  _FITRESPONSE._serialized_start=1306
+  _FITRESPONSE._serialized_end=1356
+  _PROJECTREQUEST._serialized_start=1359
+  _PROJECTREQUEST._serialized_end=1537
+  _PROJECTRESPONSE._serialized_start=1540
+  _PROJECTRESPONSE._serialized_end=1676
+  _RECONSTRUCTREQUEST._serialized_start=1678
+  _RECONSTRUCTREQUEST._serialized_end=1773
+  _RECONSTRUCTRESPONSE._serialized_start=1775
+  _RECONSTRUCTRESPONSE._serialized_end=1832
 # @@protoc_insertion_point(module_scope)
