@@ -11,7 +11,7 @@ from support import ROOT
 PACKAGES = sorted(path.parent for path in ROOT.glob("*/eigenframe/*/__init__.py"))
 MAY_IMPORT = {
     "v1": {"google", "grpc"},
-    "contract": {"numpy"},
+    "contract": {"numpy", "scipy"},
     "wire": {"contract", "v1", "numpy", "google", "grpc"},
     "core": {"contract", "numpy", "numba", "llvmlite", "platformdirs", "threadpoolctl"},
     "server": {
@@ -42,12 +42,14 @@ MAY_IMPORT = {
         "lazrs",
         "pyproj",
         "pyarrow",
+        "python_calamine",
         "pye57",
         "rosbags",
         "mcap",
     },
     "viz": {"contract", "formats", "numpy", "open3d", "matplotlib"},
     "samples": {"contract", "client", "formats", "viz", "numpy", "sklearn"},
+    "estimators": {"contract", "client", "numpy", "sklearn"},
     "cli": {
         "__version__",
         "contract",
