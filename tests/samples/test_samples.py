@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import cv2
 import numpy as np
@@ -8,7 +9,8 @@ from PIL import Image
 
 from eigenframe.client import FileError
 from eigenframe.formats.block_images import read_block_image, write_block_image
-from eigenframe.formats.images import images_under, read_image, write_png
+from eigenframe.formats.images import images_under, read_image, write_image
+from eigenframe.formats.outputs import IMAGE_FORMATS
 from eigenframe.samples import blocks, faces
 from support import FIXTURES
 
@@ -74,7 +76,7 @@ def test_a_version_1_block_image_opens(embedded):
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_images_keep_their_depth_and_are_turned_upright(tmp_path, channels, dtype):
     pixels, path = waves(6, 10, channels, dtype), tmp_path / "a.png"
-    write_png(path, pixels)
+    write_image(path, pixels)
     assert_array_equal(read_image(path), pixels, strict=True)
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -129,3 +131,40 @@ def test_faces_command(cli, tmp_path, rng):
     (tmp_path / "in/s2/7.bmp").write_text("words")
     with pytest.raises(FileError, match=r"7\.bmp"):
         faces.load(images_under(tmp_path / "in"))
+
+
+@pytest.mark.parametrize("suffix", IMAGE_FORMATS)
+def test_every_format_is_written_exactly_or_says_what_it_loses(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    for channels, dtype in product((1, 2, 3, 4), (np.uint8, np.uint16)):
+        pixels = waves(24, 30, channels, dtype)
+        losses = write_image(path, pixels)
+        with Image.open(path) as image:
+            assert (image.format, image.size) == (IMAGE_FORMATS[suffix], (30, 24))
+        stored = read_image(path)
+        if not losses:
+            assert_array_equal(as_rgba(stored), as_rgba(pixels))
+        elif channels == 3 and "colour" not in losses:
+            assert np.abs(as_rgba(stored) - as_rgba(pixels)).mean() < 0.02
+
+
+def as_rgba(pixels):
+    shares = pixels / np.iinfo(pixels.dtype).max
+    channels = pixels.shape[2]
+    alpha = shares[..., -1] if channels % 2 == 0 else np.ones(pixels.shape[:2])
+    return np.dstack([shares[..., [0, 1, 2] if channels > 2 else [0, 0, 0]], alpha])
+
+
+def test_blocks_and_faces_write_jpeg_and_bmp(run, tmp_path, rng):
+    write_image(tmp_path / "a.png", waves(40, 50, 4, np.uint16))
+    assert (
+        "b.JPG: this format cannot hold transparency" in run("blocks", "a.png", "-o", "b.JPG").err
+    )
+    assert cv2.imread("b.JPG").shape == (40, 50, 3)
+    (tmp_path / "in").mkdir()
+    images = rng.integers(256, size=(3, 12, 9, 1), dtype=np.uint8)
+    for number, pixels in enumerate(images):
+        write_image(tmp_path / f"in/{number}.png", pixels)
+    run("faces", "in", "-o", "out", "--write-all", "--format", "bmp")
+    assert (tmp_path / "out/mean.bmp").read_bytes()[:2] == b"BM"
+    assert_array_equal(cv2.imread("out/k2/1.bmp", cv2.IMREAD_GRAYSCALE), images[1, ..., 0])

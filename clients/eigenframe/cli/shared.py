@@ -141,6 +141,9 @@ def add_table_arguments(parser: ArgumentParser) -> None:
     add(
         "--label", metavar="A,B", help="further label columns, or 'none' for none among the numbers"
     )
+    add("--sheet", metavar="NAME", help="of a workbook (default: the only one with numbers)")
+    meaning = "with 'columns' the table is turned, and these options speak of the turned one"
+    add("--samples", choices=("rows", "columns"), default="rows", help=meaning)
     _add_encoding(add)
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , (default: detected)")
     add(
@@ -175,7 +178,9 @@ def load_table(arguments: Namespace, **options: Any) -> Table:
 def table_options(arguments: Namespace) -> dict[str, Any]:
     columns = arguments.columns.split(",") if arguments.columns else None
     labels = {None: None, "none": []}.get(arguments.label, (arguments.label or "").split(","))
-    others = picked(arguments, "decimal", "header", "encoding", "keep_summaries")
+    others = picked(
+        arguments, "decimal", "header", "encoding", "keep_summaries", "sheet", "samples"
+    )
     return {"columns": columns, "labels": labels, **others}
 
 

@@ -96,11 +96,13 @@ def _numbers(values: Array, style: str) -> str:
     return " ".join(f"{value:>13{style}}" for value in values)
 
 
-def model_as_json(model: Model, labels: list[str]) -> str:
+def model_as_json(model: Model, labels: list[str], covariance: Array | None = None) -> str:
     derived = {
         "explained_variance_ratio": model.explained_variance_ratio.tolist(),
         "rank": model.rank,
     }
+    if covariance is not None:
+        derived["covariance"] = covariance.tolist()
     return as_json(model, labels=labels, **derived)
 
 
@@ -132,6 +134,17 @@ def describe_model(model: Model, table: Table) -> str:
     if len(shares) > _MOST_COLUMNS or len(table.columns) > _MOST_ROWS:
         lines.append("(Cut short; --json prints everything.)")
     return "\n".join(lines)
+
+
+def describe_covariance(matrix: Array, columns: Sequence[str], is_standardised: bool) -> str:
+    """In full, with six digits."""
+    names = list(map(_printable, columns))
+    title = "Correlation" if is_standardised else "Covariance"
+    rows = [[title, *names]]
+    rows += [[name, *(f"{x:.6g}" for x in row)] for name, row in zip(names, matrix, strict=True)]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows]
+    return "\n".join(["", *lines])
 
 
 def _printable(name: str) -> str:

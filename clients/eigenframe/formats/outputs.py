@@ -12,7 +12,12 @@ from typing import BinaryIO
 from eigenframe.contract import FileError
 from eigenframe.formats.files import blaming
 
-PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+IMAGE_FORMATS = {
+    ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".gif": "GIF", ".tif": "TIFF",
+    ".tiff": "TIFF", ".webp": "WEBP", ".pbm": "PPM", ".pgm": "PPM", ".ppm": "PPM", ".pnm": "PPM",
+}  # fmt: skip
+"""By a file's ending, the name that Pillow has for its format."""
+PLOT_SUFFIXES = (".svg", ".pdf", *IMAGE_FORMATS)
 _LONGEST_ENDING = 16
 
 _unfinished: set[Path] = set()

@@ -7,13 +7,16 @@ import numpy as np
 
 from eigenframe.client import Client, InvalidInput
 from eigenframe.contract import Array
-from eigenframe.formats.images import read_image
+from eigenframe.formats.images import LUMA, read_image
 from eigenframe.viz import plots
 
 PICTURES = ("mean.png", "eigenfaces.png", "reconstructions.png", "variance.png")
-_LUMA = np.array([0.299, 0.587, 0.114])
 _EIGENFACES_SHOWN = 20
 _PEOPLE_SHOWN = 5
+
+
+def picture_names(suffix: str) -> list[str]:
+    return [name.replace(".png", suffix) for name in PICTURES]
 
 
 def load(paths: Sequence[Path]) -> Array:
@@ -28,7 +31,7 @@ def load(paths: Sequence[Path]) -> Array:
                 f"{path} is {width} x {height} pixels, but {paths[0]} is {first_width} x "
                 f"{first_height}; all images must have one size"
             )
-        grey = pixels[..., :3] @ _LUMA if pixels.shape[2] >= 3 else pixels[..., 0]
+        grey = pixels[..., :3] @ LUMA if pixels.shape[2] >= 3 else pixels[..., 0]
         images.append(grey / np.iinfo(pixels.dtype).max)
     return np.stack(images)[..., None]
 
@@ -52,8 +55,10 @@ class Eigenfaces:
         samples = self._ef.reconstruct(self.model, self._scores[:, :k])
         return (samples.T if self._transposed else samples).reshape(self.images.shape)
 
-    def draw(self, folder: Path, counts: Sequence[int]) -> None:
-        mean, eigenfaces, reconstructions, variance = (folder / name for name in PICTURES)
+    def draw(self, folder: Path, counts: Sequence[int], suffix: str = ".png") -> None:
+        mean, eigenfaces, reconstructions, variance = (
+            folder / name for name in picture_names(suffix)
+        )
         plots.sheet(mean, [("mean face", self.images.mean(axis=0))], 1, 3.0)
 
         shares = self.model.explained_variance_ratio

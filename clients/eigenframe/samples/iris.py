@@ -21,5 +21,5 @@ def fishers_iris() -> Table:
 def plot_classes(ef: Client, table: Table, output: Path) -> Model:
     model = ef.fit(table.values, standardize=True)
     scores = ef.project(model, table.values).scores
-    plots.scatter(output, model, scores[:, :2], table.classes(), arrows=False)
+    plots.scatter(output, model, scores, plots.Marking(colours=table.classes()))
     return model

@@ -1,9 +1,15 @@
 """Compress an image by PCA of its blocks and restore it, or decode an .efb file."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenframe.cli import shared
+
+if TYPE_CHECKING:
+    from eigenframe.contract import Array
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="RESTORED.png",
-        help="the restored image",
+        help="the restored image, in the format that its ending names",
     )
     add("--block", type=int, default=32, metavar="PIXELS", help="a block's side (default: 32)")
     add("--components", type=int, default=10, metavar="K", help="for each channel (default: 10)")
@@ -38,25 +44,30 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from eigenframe.contract import InvalidInput
     from eigenframe.formats.block_images import SUFFIX, read_block_image
-    from eigenframe.formats.images import write_png
-    from eigenframe.formats.outputs import Inputs, check_output
+    from eigenframe.formats.outputs import IMAGE_FORMATS, Inputs, check_output
     from eigenframe.samples.blocks import restore
 
     Inputs([arguments.image]).protect_from(arguments.output)
-    check_output(arguments.output, (".png",))
+    check_output(arguments.output, IMAGE_FORMATS)
     if not (arguments.image and arguments.image.suffix.lower() == SUFFIX):
         return _compress(arguments)
     if arguments.compare or arguments.compressed:
         raise InvalidInput("--compare and --compressed need the original image, not an .efb file")
     with shared.connect(arguments) as client:
-        write_png(arguments.output, restore(client, read_block_image(arguments.image)))
+        _write(arguments.output, restore(client, read_block_image(arguments.image)))
     shared.note(f"Wrote {arguments.output}")
     return 0
 
 
+def _write(path: Path, pixels: Array) -> None:
+    from eigenframe.formats.images import write_image
+
+    shared.note(*(f"{path}: this format cannot hold {lost}" for lost in write_image(path, pixels)))
+
+
 def _compress(arguments: Namespace) -> int:
     from eigenframe.formats.block_images import SUFFIX, read_block_image, write_block_image
-    from eigenframe.formats.images import read_image, write_png
+    from eigenframe.formats.images import read_image
     from eigenframe.formats.outputs import PLOT_SUFFIXES, Inputs, check_output
     from eigenframe.samples.blocks import compress, psnr, restore, sample_photograph
 
@@ -72,7 +83,7 @@ def _compress(arguments: Namespace) -> int:
         unquantised = psnr(original, restore(client, exact))
         write_block_image(compressed, exact)
         restored = restore(client, read_block_image(compressed))
-    write_png(arguments.output, restored)
+    _write(arguments.output, restored)
     quality = psnr(original, restored)
     size = compressed.stat().st_size
     if arguments.compare:

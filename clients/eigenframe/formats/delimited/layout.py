@@ -65,17 +65,23 @@ class Layout(NamedTuple):
         return self._replace(names=names, rows=self.rows[1:])
 
 
-def find_layout(lines: list[str]) -> Layout:
-    """From the file's first lines. A first row of numbers is taken as data."""
+def split_rows(lines: list[str], known: str | None = None) -> tuple[str, list[Row]]:
+    """The separator of a file's first lines, unless it is `known`, and the rows that it gives."""
     text = "".join(lines)
     if "\0" in text:
         raise FileError("this is a binary file, or UTF-16 with no mark, which needs --encoding")
     present = [s for s in _SEPARATORS if s in text or s == _SEPARATORS[0]]
-    splits = [(s, _split(lines, s)) for s in present]
+    splits = [(s, _split(lines, s)) for s in ([known] if known else present)]
     separator, rows = max(splits, key=lambda c: _fitness(c[1]))
     if not rows:
         raise FileError("the file is empty")
-    width = _usual_width(rows)
+    return separator, rows
+
+
+def find_layout(lines: list[str], separator: str | None = None) -> Layout:
+    """From the file's first lines. A first row of numbers is taken as data."""
+    separator, rows = split_rows(lines, separator)
+    width = usual_width(rows)
     body = [row for row in rows[len(rows) // 2 :] if len(row.cells) == width]
     columns = [[row.cells[i] for row in body] for i in range(width)]
     forms = {
@@ -116,7 +122,7 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     return rows
 
 
-def _usual_width(rows: list[Row]) -> int:
+def usual_width(rows: list[Row]) -> int:
     widths = Counter(len(row.cells) for row in rows if any(map(is_quantity, row.cells)))
     return max(widths, key=lambda width: widths[width] * width, default=len(rows[-1].cells))
 
@@ -126,7 +132,7 @@ def _fitness(rows: list[Row]) -> tuple[bool, float]:
     if not rows:
         return False, 0.0
     later = rows[len(rows) // 2 :][:20]
-    width = _usual_width(later)
+    width = usual_width(later)
     even = [row.cells for row in later if len(row.cells) == width]
     numbers = sum(len(cell) + 1 for cells in even for cell in cells if is_quantity(cell))
     return numbers > 0 and width > 1, numbers / sum(

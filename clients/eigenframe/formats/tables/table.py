@@ -2,27 +2,36 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenframe.contract import Array, FileError
 from eigenframe.contract.columns import positions_of, unique_names
-from eigenframe.contract.matrices import as_rows
-from eigenframe.formats.clouds import BAG_SUFFIXES, PART_READERS
+from eigenframe.contract.kinds import check_choice
+from eigenframe.contract.matrices import SAMPLES
 from eigenframe.formats.delimited.names import find_columns
 from eigenframe.formats.delimited.writing import write_columns
 from eigenframe.formats.files import blaming
-from eigenframe.formats.npy import map_array
 from eigenframe.formats.outputs import written_whole
+from eigenframe.formats.tables.columns import ColumnTable
 from eigenframe.formats.tables.roles import names_a_label, possible_labels
+from eigenframe.formats.tables.sources import ArrayTable, Source, open_table
 from eigenframe.formats.tables.summaries import samples_among
-from eigenframe.formats.tables.text import TextTable
 
 DROP_ADVICE = "fill it in, or leave such rows out with --drop-missing"
+_TURNED = "turned so that each column is a line"
+
+
+class Column(NamedTuple):
+    name: str
+    texts: Array
+    numbers: Array | None = None
+    """If it holds numbers."""
 
 
 @dataclass(eq=False)
@@ -39,46 +48,26 @@ class Table:
     notes: list[str]
     unused: tuple[str, ...] = ()
     """Columns that look like variables, but were not asked for."""
+    extra: dict[str, Column] = field(default_factory=dict)
+    """Further columns, by the word that asked for each."""
+    is_turned: bool = False
+    """The file has a sample in each column."""
 
     def require_complete(self, advice: str) -> None:
         if not (present := np.isfinite(self.values)).all():
             row, column = np.unravel_index(present.argmin(), present.shape)
+            sample, variable = ("column", "row") if self.is_turned else ("line", "column")
             raise FileError(
-                f"line {self.lines[row]} has no finite value in column "
+                f"{sample} {self.lines[row]} has no finite value in {variable} "
                 f"{self.columns[column]!r}; {advice}"
             )
 
-    def classes(self) -> tuple[str, Array] | None:
+    def classes(self) -> Column | None:
         """The label that sorts the rows into the fewest groups, if there is one."""
         groups = {name: len(set(texts)) for name, texts in self.labels.items()}
         useful = [name for name, count in groups.items() if 1 < count < len(self.values)]
         name = min(useful, key=lambda name: groups[name], default=None)
-        return None if name is None else (name, self.labels[name])
-
-
-class _ArrayTable:
-    header = None
-
-    def __init__(self, path: Path) -> None:
-        self.values = as_rows(map_array(path), "rows", "the array")
-        self.width = self.values.shape[1]
-        self.lines = np.arange(len(self.values)) + 1
-        self.notes: list[str] = []
-
-    def holds_numbers(self, column: int) -> bool:
-        return True
-
-    def is_empty(self, column: int) -> bool:
-        return False
-
-    def numbers(self, column: int) -> Array:
-        return self.values[:, column]
-
-    def texts(self, column: int) -> Array:
-        return np.array([f"{value:.15g}" for value in self.values[:, column].tolist()], object)
-
-
-_Source = _ArrayTable | TextTable
+        return None if name is None else Column(name, self.labels[name])
 
 
 def read_table(
@@ -93,21 +82,34 @@ def read_table(
     header: bool | None = None,
     keep_summaries: bool | None = None,
     has_classes: bool = False,
+    sheet: str | None = None,
+    samples: str = "rows",
+    extra: Sequence[str] = (),
 ) -> Table:
     """A column is chosen by its name, its number from 1, or in `columns` a range such as "2-5".
 
     `like` is a model's variables. They are found by name if both tables have a header.
     `labels` adds to the label columns, and an empty list says that no column of numbers is one.
     `has_classes` says that one column is the class, so one that looks so needs no asking.
+    `samples="columns"` turns the table first, and the other options then speak of the turned one.
+    `extra` asks for columns in `Table.extra`, whatever their role is.
     """
-    path = Path(path)
-    with blaming(path):
-        if path.suffix.lower() in (*PART_READERS, *BAG_SUFFIXES, ".e57"):
-            raise FileError("this is a point cloud, not a table; `eigenframe axes` gives its PCA")
-        is_array = path.suffix.lower() == ".npy"
-        source = _ArrayTable(path) if is_array else TextTable(path, encoding, decimal, header)
+    check_choice("samples", samples, SAMPLES)
+    is_turned = samples == "columns"
+    with blaming(f"{path}, {_TURNED}" if is_turned else Path(path)):
+        source = open_table(
+            Path(path),
+            encoding=encoding,
+            decimal=decimal,
+            header=header,
+            sheet=sheet,
+            is_turned=is_turned,
+            has_stated_roles=labels is not None or columns is not None,
+        )
         names = unique_names(source.header, source.width)
         stated_labels = find_columns(labels or [], names)
+        if labels is None or labels:
+            stated_labels = list(dict.fromkeys([*source.stated_labels, *stated_labels]))
         weighing = find_columns([weights] if weights else [], names)
         taken = {*stated_labels, *weighing}
         others = [i for i in range(source.width) if i not in taken and not source.is_empty(i)]
@@ -136,8 +138,10 @@ def read_table(
             {names[i]: source.texts(i)[kept] for i in label_columns},
             _weights(source, weighing[0], names, kept) if weighing else None,
             source.lines[kept],
-            source.notes,
+            [f"{_TURNED}, {note}" for note in source.notes] if is_turned else source.notes,
             tuple(names[i] for i in sorted(set(candidates) - set(variables))),
+            {word: _column(source, word, names, kept) for word in extra},
+            is_turned,
         )
 
 
@@ -153,7 +157,7 @@ def as_text(columns: Sequence[tuple[str, Array]], separator: str) -> str:
     return text.getvalue().decode()
 
 
-def _without_named_labels(source: _Source, header: list[str], numeric: list[int]) -> list[int]:
+def _without_named_labels(source: Source, header: list[str], numeric: list[int]) -> list[int]:
     """An empty name makes a label only before every other name, where it heads an index."""
     first_named = next((i for i, name in enumerate(header) if name), 0)
     return [
@@ -166,7 +170,7 @@ def _without_named_labels(source: _Source, header: list[str], numeric: list[int]
 
 
 def _without_unnamed_labels(
-    source: _Source, numeric: list[int], stated: list[int], has_classes: bool
+    source: Source, numeric: list[int], stated: list[int], has_classes: bool
 ) -> list[int]:
     with_stated = sorted([*numeric, *filter(source.holds_numbers, stated)])
     doubtful = [i for i in possible_labels(with_stated, source.numbers) if i not in stated]
@@ -181,10 +185,10 @@ def _without_unnamed_labels(
 
 
 def _values(
-    source: _Source, variables: list[int], names: list[str], keep_summaries: bool | None
+    source: Source, variables: list[int], names: list[str], keep_summaries: bool | None
 ) -> tuple[Array, slice]:
     """The samples, and which of the source's rows they are."""
-    if isinstance(source, _ArrayTable):
+    if isinstance(source, ArrayTable):
         is_whole = variables == list(range(source.width))
         return (source.values if is_whole else source.values[:, variables]), slice(None)
     values = np.empty((len(source.lines), len(variables)), order="F")
@@ -194,11 +198,19 @@ def _values(
     source.notes += notes
     for column in variables:
         source.check_cells(column, names[column], kept)
+    if source.stored_as_float32.issuperset(variables):  # So that its rounding is not variance.
+        values = values.astype(np.float32)
     return values[kept], kept
 
 
-def _weights(source: _Source, column: int, names: list[str], kept: slice) -> Array:
+def _column(source: Source, word: str, names: list[str], kept: slice) -> Column:
+    column = find_columns([word], names)[0]
+    numbers = source.numbers(column)[kept] if source.holds_numbers(column) else None
+    return Column(names[column], source.texts(column)[kept], numbers)
+
+
+def _weights(source: Source, column: int, names: list[str], kept: slice) -> Array:
     weights = source.numbers(column)[kept]
-    if isinstance(source, TextTable):
+    if isinstance(source, ColumnTable):
         source.check_cells(column, names[column], kept)
     return weights
