@@ -12,6 +12,7 @@ from eigenframe.core.solver.settle import Eigenpairs
 
 RESOLVED = 1e-10
 """The share of the total under which a difference of scatters says little."""
+RESOLVED_IN_FLOAT32 = 1e-5
 _PROJECTION_NOISE = 1e-20
 """The share of the total that the components' own errors may leave in the residuals."""
 _ORDERS = np.array([1.0, 2.0, 3.0])
