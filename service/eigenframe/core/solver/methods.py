@@ -204,8 +204,10 @@ def _discarded(scatter: Array, pairs: Eigenpairs, total: float) -> Array:
     return np.full(3, discarded.RESOLVED * total)  # Resolving them would take many times as long.
 
 
-def _by_float32(matrix: Summable, count: int, noise: float, total: float) -> Principal | None:
-    """None if float32 cannot resolve the last of the components, or cannot hold the products.
+def _by_float32(
+    matrix: Summable, count: int, noise: float, total: float
+) -> tuple[Eigenpairs, Array | None] | None:
+    """As `_of_tall`. None if float32 cannot resolve the last pair, or cannot hold the products.
 
     An eigenvalue's error is the square of its vector's, so refining gives it float64's digits.
     """
@@ -219,7 +221,8 @@ def _by_float32(matrix: Summable, count: int, noise: float, total: float) -> Pri
     if len(values) < count or not suits_float32(values[-1], scatter.diagonal().max()):
         return None
     pairs = refine(matrix, vectors)
-    return Principal(pairs, _discarded(scatter, pairs, total))
+    shows_rest = total - pairs.values.sum() > discarded.RESOLVED_IN_FLOAT32 * total
+    return pairs, _discarded(scatter, pairs, total) if shows_rest else None
 
 
 def _from_gram(tall: Centred | SparseCentred, gram_pairs: Eigenpairs) -> Eigenpairs:
