@@ -1,6 +1,7 @@
 """`missing="impute"` and `components="auto"`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import subspace_angles
@@ -148,3 +149,12 @@ def test_auto_on_ties_and_on_nothing(embedded, rng):
     assert counts == [3, 1, 1]
     with pytest.raises(InvalidInput, match="not both"):
         embedded.fit(tied, "auto", variance=0.9)
+
+
+def test_the_command_imputes_and_chooses_the_count(run, rng, tmp_path):
+    X = low_rank(rng, 80, 12, 2, 0.01)
+    pd.DataFrame(with_gaps(rng, X, 0.2)).add_prefix("v").to_csv(tmp_path / "t.csv", index=False)
+    assert "--impute" in run("fit", "t.csv", status=1).err
+    printed = run("fit", "t.csv", "--impute", "-k", "auto", "--reconstruct", "whole.csv")
+    assert "components, 2, is by the Bayesian information criterion" in printed.err
+    assert_allclose(pd.read_csv(tmp_path / "whole.csv"), X, atol=0.1)

@@ -45,7 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_table_arguments(parser)
 
     fit = parser.add_argument_group("fitting")
-    fit.add_argument("-k", "--components", type=int, metavar="K", help="keep K (default: all)")
+    meaning = "keep K, or with auto those that stand out from the noise (default: all)"
+    fit.add_argument("-k", "--components", type=_count, metavar="K", help=meaning)
     fit.add_argument(
         "--variance", type=float, metavar="SHARE", help="keep the fewest that reach it, as 0.95"
     )
@@ -64,7 +65,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     fit.add_argument("--ddof", type=int, help="divide variances by n - DDOF (default: 1)")
     fit.add_argument("--weights", metavar="COLUMN", help="how many times each row counts")
-    fit.add_argument("--drop-missing", action="store_true", help="leave out rows with empty cells")
+    add = fit.add_mutually_exclusive_group().add_argument
+    add("--drop-missing", action="store_true", help="leave out rows with empty cells")
+    add("--impute", action="store_true", help="fill empty cells from the components")
 
     add = parser.add_argument_group("outputs").add_argument
     for name, meaning in _TABLES.items():
@@ -81,6 +84,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--pcs", type=_numbers, metavar="1,3", help="the components to show (default: the first)")
     add("--names", metavar="COLUMN", help="write this column beside each point")
     add("--color", "--colour", metavar="COLUMN", help="colour by it (default: the classes)")
+
+
+def _count(text: str) -> int | str:
+    try:
+        return text if text == "auto" else int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is neither a whole number nor auto") from None
 
 
 def _numbers(text: str) -> list[int]:
@@ -104,9 +114,9 @@ def run(arguments: Namespace) -> int:
     if arguments.model and (options or arguments.weights or arguments.covariance):
         raise InvalidInput("--model applies a model as it was saved, so it takes no fitting option")
     if _merges(arguments):
-        shared.refuse_with_merging(**shared.picked(arguments, "server", "model", *_OF_EACH_ROW))
+        shared.refuse_with_merging(**shared.picked(arguments, "server", "model", "impute", *_OF_EACH_ROW))
     model = replace(load_model(arguments.model), samples="rows") if arguments.model else None
-    missing = "drop" if arguments.drop_missing else "error"
+    missing = "impute" if arguments.impute else "drop" if arguments.drop_missing else "error"
     table = _table(arguments, model)
     with shared.connect(arguments) as client:
         fit = partial(_fit, client, table, arguments, missing=missing)
@@ -140,7 +150,7 @@ def _table(arguments: Namespace, applied: Model | None) -> Table:
         like=applied.columns if applied else (),
         extra=[word for word in (arguments.names, arguments.color) if word],
     )
-    if not arguments.drop_missing:
+    if not (arguments.drop_missing or arguments.impute):
         with blaming(arguments.table):
             table.require_complete(DROP_ADVICE)
     return table

@@ -23,7 +23,7 @@ from eigenframe.formats.tables.roles import names_a_label, possible_labels
 from eigenframe.formats.tables.sources import ArrayTable, Source, open_table
 from eigenframe.formats.tables.summaries import samples_among
 
-DROP_ADVICE = "fill it in, or leave such rows out with --drop-missing"
+DROP_ADVICE = "fill it in, leave such rows out with --drop-missing, or estimate it with --impute"
 _TURNED = "turned so that each column is a line"
 
 
