@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import decomposition
 
 from eigenframe.client import Client, InvalidInput, TooLarge
+from eigenframe.estimators import PCA
 from eigenframe.v1 import matrices_pb2, service_pb2_grpc
 from eigenframe.wire.values import write_array
 from support import oracle
@@ -158,3 +160,9 @@ def test_the_server_checks_every_position(address, columns, starts, total_rows, 
         write_array(getattr(request.sparse_rows, name), np.array(values))
     with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError, match=cause):
         list(service_pb2_grpc.EigenframeStub(channel).Fit(iter([request])))
+
+
+def test_the_estimator_takes_it_and_mle(rng):
+    X = random_sparse(rng, 300, 9, 0.3) @ sparse.diags_array([9, 7, 5, 1, 1, 1, 1, 1, 1.0])
+    expected = decomposition.PCA("mle").fit_transform(X.toarray())
+    assert_allclose(PCA("mle").fit_transform(X), expected, atol=1e-9)

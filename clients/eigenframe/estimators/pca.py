@@ -23,7 +23,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     Args:
         n_components: How many to keep, or as a float between 0 and 1 the share of the variance to
-            reach. By default all.
+            reach, or "mle" for those that stand out from the noise. By default all.
         whiten: Give each score unit variance.
         standardize: Divide each variable by its spread.
         address: A server, as `Client` takes it. By default it computes in this process.
@@ -82,7 +82,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
             y: Ignored.
         """
-        rows = self._validated(X, reset=True, ensure_min_samples=2)
+        rows = self._validated(X, reset=True, ensure_min_samples=2, accept_sparse="csr")
         with self._client() as client:
             self._adopt(client.fit(rows, **self._options()))
         self._seen = self.model_
@@ -128,7 +128,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
         """
         check_is_fitted(self)
-        rows = self._validated(X, reset=False)
+        rows = self._validated(X, reset=False, accept_sparse="csr")
         return self._projection(rows).scores.astype(rows.dtype, copy=False)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -177,6 +177,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -189,7 +190,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return Client(self.address, timeout=self.timeout, tls=self.tls)
 
     def _options(self) -> dict[str, Any]:
-        wanted = self.n_components
+        wanted = "auto" if self.n_components == "mle" else self.n_components
         is_share = isinstance(wanted, Real) and not isinstance(wanted, Integral)
         return {
             "variance" if is_share else "components": wanted,
