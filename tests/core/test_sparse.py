@@ -159,7 +159,7 @@ def test_the_server_checks_every_position(address, columns, starts, total_rows, 
     for name, values in {"values": [1.0, 2.0], "columns": columns, "starts": starts}.items():
         write_array(getattr(request.sparse_rows, name), np.array(values))
     with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError, match=cause):
-        list(service_pb2_grpc.EigenframeStub(channel).Fit(iter([request])))
+        list(service_pb2_grpc.EigenframeServiceStub(channel).Fit(iter([request])))
 
 
 def test_the_estimator_takes_it_and_mle(rng):
