@@ -10,10 +10,12 @@ from eigenframe.core.matrices.cost import sparse_bytes
 from eigenframe.server.ticket import Ticket
 from eigenframe.v1 import matrices_pb2
 from eigenframe.wire import matrices as wire
-from eigenframe.wire.values import read_fields, write_array, write_fields
+from eigenframe.wire.parcels import Parcel
+from eigenframe.wire.values import Bulk, read_fields, write_fields
 
 
-def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
+def fit(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    requests = (parcel.request(matrices_pb2.FitRequest) for parcel in parcels)
     blocks, total_rows, options, is_sparse = wire.read_fit_requests(requests)
 
     def reserve(shape: tuple[int, int], itemsize: int, arrived: int) -> None:
@@ -31,26 +33,26 @@ def fit(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
     yield from wire.model_parts(model, matrices_pb2.FitResponse)
 
 
-def project(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
-    (model, requests) = _read_model(requests, ticket)
+def project(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    model, requests = _read_model(matrices_pb2.ProjectRequest, parcels, ticket)
     done = 0
-    for request in requests:
+    for request, bulk in requests:
         if not (request.HasField("rows") or request.HasField("sparse_rows")):
             continue
-        rows = wire.read_rows(request)
-        missing = read_fields(request, skip=("model", "rows", "sparse_rows")).get(
-            "missing", "error"
-        )
+        rows = wire.read_rows(request, bulk)
+        settings = read_fields(request, skip=("model", "rows", "sparse_rows"))
+        missing = settings.get("missing", "error")
         cost = ticket.limits.projection_cost(rows, model.components.shape, missing)
         ticket.work(cost, patient=done > 0)
         response = matrices_pb2.ProjectResponse()
-        write_fields(response, core.project(model, rows, missing, done))
+        results = Bulk()
+        write_fields(response, core.project(model, rows, missing, done), bulk=results)
         done += len(rows)
-        yield response
+        yield Parcel.of(response, results)
 
 
-def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
-    (model, requests) = _read_model(requests, ticket)
+def reconstruct(parcels: Iterator[Parcel], ticket: Ticket) -> Iterator[Parcel]:
+    model, requests = _read_model(matrices_pb2.ReconstructRequest, parcels, ticket)
     begun = False
     for _, scores in wire.rows_in(requests, "scores"):
         for run in wire.runs(scores, len(model.mean)):  # A few scores can make many wide rows.
@@ -58,8 +60,7 @@ def reconstruct(requests: Iterator[Any], ticket: Ticket) -> Iterator[Any]:
             ticket.work(cost, patient=begun)
             response = matrices_pb2.ReconstructResponse()
             begun = True
-            write_array(response.rows, core.reconstruct(model, scores[run]))
-            yield response
+            yield wire.with_arrays(response, rows=core.reconstruct(model, scores[run]))
 
 
 def _sparse_matrix(
@@ -90,9 +91,11 @@ def _in_turns(blocks: Iterator[Block], options: FitOptions, ticket: Ticket) -> I
         ticket.work(cost, patient=True)
 
 
-def _read_model(requests: Iterator[Any], ticket: Ticket) -> tuple[Model, Iterator[Any]]:
+def _read_model(
+    kind: Any, parcels: Iterator[Parcel], ticket: Ticket
+) -> tuple[Model, Iterator[wire.Opened]]:
     def reserve(shape: tuple[int, int], _: int, arrived: int) -> None:
         ticket.limits.product_cost(0, shape)
         ticket.hold(8 * arrived * shape[1])
 
-    return wire.read_model(requests, reserve)
+    return wire.read_model((parcel.request(kind) for parcel in parcels), reserve)

@@ -114,7 +114,9 @@ def run(arguments: Namespace) -> int:
     if arguments.model and (options or arguments.weights or arguments.covariance):
         raise InvalidInput("--model applies a model as it was saved, so it takes no fitting option")
     if _merges(arguments):
-        shared.refuse_with_merging(**shared.picked(arguments, "server", "model", "impute", *_OF_EACH_ROW))
+        shared.refuse_with_merging(
+            **shared.picked(arguments, "server", "model", "impute", *_OF_EACH_ROW)
+        )
     model = replace(load_model(arguments.model), samples="rows") if arguments.model else None
     missing = "impute" if arguments.impute else "drop" if arguments.drop_missing else "error"
     table = _table(arguments, model)
