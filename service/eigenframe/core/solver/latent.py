@@ -23,7 +23,7 @@ from eigenframe.core.solver.resolution import RESOLUTION
 MAX_ROUNDS = 1000
 _TOLERANCE = 1e-7
 """It has converged when a round gains less log-likelihood than this, for each value."""
-_SEARCH_ROUNDS = 40
+_SEARCH_ROUNDS = 12
 _SEARCH_GAIN = 0.05
 """For each column. To compare ranks, a round need only gain less than a parameter costs."""
 _LEAST_NOISE = 1e-12
