@@ -59,6 +59,16 @@ def test_it_equals_scikit_learn(where, rng, shape, kept, whiten):
     assert_allclose(ours.get_precision(), theirs.get_precision(), atol=1e-9)
 
 
+def test_property_mle_chooses_as_scikit_learn_does(rng):
+    counts = set()
+    for _ in range(30):
+        X = rng.normal(size=(40, 9)) * (1 + rng.exponential(size=9) ** 3)
+        counts.add(count := PCA("mle").fit(X).n_components_)
+        assert count == decomposition.PCA("mle").fit(X).n_components_
+        assert count == PCA("mle").partial_fit(X[:20]).partial_fit(X[20:]).n_components_
+    assert len(counts) > 3
+
+
 def test_a_standardised_likelihood_is_in_the_variables_units(rng):
     from scipy.stats import multivariate_normal
 

@@ -1,10 +1,12 @@
 """A model as a Gaussian: the probabilistic PCA of Tipping and Bishop (1999)."""
 
 from dataclasses import dataclass
+from functools import partial
+from math import lgamma
 
 import numpy as np
 
-from eigenframe.contract import Array, Model, Projection
+from eigenframe.contract import Array, InvalidInput, Model, Projection
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,33 @@ class Gaussian:
         matrix: Array = (components.T * (along - across)) @ components
         matrix[np.diag_indices_from(matrix)] += across
         return matrix
+
+
+def likeliest_count(model: Model) -> int:
+    """How many of a whole model's components the samples support, by Minka's method (2000)."""
+    width = len(model.mean)
+    if model.count < width:
+        raise InvalidInput("n_components='mle' needs at least as many samples as variables")
+    if model.rank < width or width == 1:  # With no noise left, the likelihood has no bound.
+        return max(model.rank, 1)
+    return max(range(1, width), key=partial(_log_evidence, model.explained_variance, model.count))
+
+
+def _log_evidence(variances: Array, samples: int, kept: int) -> float:
+    """Laplace's approximation, which is equation 30 of the paper."""
+    width = len(variances)
+    fitted = variances.copy()
+    fitted[kept:] = variances[kept:].mean()
+    halves = (width - np.arange(kept)) / 2
+    log_prior = sum(map(lgamma, halves)) - halves.sum() * np.log(np.pi) - kept * np.log(2)
+    log_likelihood = -samples / 2 * np.log(fitted).sum()
+    # The basis has one parameter for each pair of a kept component and a later one.
+    first, second = np.triu_indices(kept, 1, width)
+    curvatures = (1 / fitted[second] - 1 / fitted[first]) * (variances[first] - variances[second])
+    if not (curvatures > 0).all():  # The approximation fails at a tie.
+        return -np.inf
+    log_volume = (len(first) + kept) * np.log(2 * np.pi / samples) - np.log(curvatures).sum()
+    return float(log_prior + log_likelihood + log_volume / 2)
 
 
 def _discarded_variance(model: Model) -> float:

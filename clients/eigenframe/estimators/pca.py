@@ -1,8 +1,9 @@
 """The transformer: scikit-learn's parameters and attributes, over a `Client`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eigenframe.client import Client, InvalidInput, Model, Projection, Tls
 from eigenframe.contract import Array
-from eigenframe.estimators.likelihood import Gaussian
+from eigenframe.estimators.likelihood import Gaussian, likeliest_count
 from eigenframe.estimators.stand_ins import is_complete, stand_ins
 
 _FLOATS = (np.float64, np.float32)
@@ -23,7 +24,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     Args:
         n_components: How many to keep, or as a float between 0 and 1 the share of the variance to
-            reach. By default all.
+            reach. "mle" chooses by Minka's method. By default all.
         whiten: Give each score unit variance.
         standardize: Divide each variable by its spread.
         address: A server, as `Client` takes it. By default it computes in this process.
@@ -84,7 +85,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """
         rows = self._validated(X, reset=True, ensure_min_samples=2)
         with self._client() as client:
-            self._adopt(client.fit(rows, **self._options()))
+            fit = partial(client.fit, rows, standardize=self.standardize, whiten=self.whiten)
+            self._adopt(fit(**self._choice(fit)))
         self._seen = self.model_
         return self
 
@@ -108,17 +110,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             rows = np.vstack([earlier_rows, rows])
             weights = np.concatenate([earlier_weights, weights])
         most = min(count, rows.shape[1])
-        options = self._options()
-        if isinstance(wanted := options.get("components"), Integral) and wanted > most:
+        if isinstance(wanted := self.n_components, Integral) and wanted > most:
             raise InvalidInput(f"n_components is {wanted}, but the samples so far have {most}")
         with self._client() as client:
-            whole = client.fit(
-                rows, most, weights=weights, standardize=self.standardize, whiten=self.whiten
-            )
-            is_all = self.n_components is None
-            kept = whole if is_all else client.fit(rows, weights=weights, **options)
+            options = {"weights": weights, "standardize": self.standardize, "whiten": self.whiten}
+            fit = partial(client.fit, rows, **options)
+            whole = replace(fit(components=most), count=count)
+            kept = whole if wanted is None else fit(**self._choice(lambda: whole))
         self._adopt(replace(kept, count=count))
-        self._seen = replace(whole, count=count)
+        self._seen = whole
         return self
 
     def transform(self, X: Any) -> Array:
@@ -188,14 +188,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """A new one for each call, as a connection can be neither cloned nor pickled."""
         return Client(self.address, timeout=self.timeout, tls=self.tls)
 
-    def _options(self) -> dict[str, Any]:
+    def _choice(self, whole_model: Callable[[], Model]) -> dict[str, Any]:
+        """`n_components` as an option of `Client.fit`."""
         wanted = self.n_components
+        if wanted == "mle":
+            return {"components": likeliest_count(whole_model())}
         is_share = isinstance(wanted, Real) and not isinstance(wanted, Integral)
-        return {
-            "variance" if is_share else "components": wanted,
-            "standardize": self.standardize,
-            "whiten": self.whiten,
-        }
+        return {"variance" if is_share else "components": wanted}
 
     def _validated(self, X: Any, **checks: Any) -> Any:
         return validate_data(self, X, dtype=_FLOATS, **checks)
