@@ -107,7 +107,8 @@ def test_a_stream_takes_any_cloud_as_queries(ef, cloud):
         *((name, name, ()) for name in ANALYSES),
         ("tiles", "normals", ["queries", "window"]),
         ("ros", "normals", ["queries"]),
-        ("ros", "axes", []),
+        *(("ros", name, ()) for name in ("axes", "voxels", "segments")),
+        ("ros", "localizability", ["normals"]),
     ],
 )
 def test_a_command_has_a_flag_for_each_option(run, capsys, command, name, left_out):
@@ -152,6 +153,8 @@ def test_batch_jobs_name_an_option_that_they_lack(tmp_path, cloud):
             batch.tiles(path, tmp_path / "out", **options)
     with pytest.raises(InvalidInput, match="tight"):
         batch.axes(path, box="tight")
+    with pytest.raises(InvalidInput, match="trim"):
+        batch.axes(path, trim=0.01)
 
 
 def test_only_an_option_whose_default_is_none_may_be_none():

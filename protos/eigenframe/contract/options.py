@@ -16,6 +16,7 @@ from eigenframe.contract.kinds import (
     Kind,
     Points,
     Position,
+    Share,
     Switch,
     Viewpoints,
     check_choice,
@@ -23,7 +24,7 @@ from eigenframe.contract.kinds import (
 from eigenframe.contract.results import CloudResult
 
 Same = TypeVar("Same", bound="Options")
-Oriented = TypeVar("Oriented", bound="OrientOptions")
+Viewed = TypeVar("Viewed", bound="ViewpointOptions")
 
 
 class Option(NamedTuple):
@@ -95,9 +96,9 @@ class Options:
         """The options for the frame after the one that gave `result`."""
         return self
 
-    def cloud_fields(self) -> tuple[str, ...]:
-        """The fields of labels that each frame must bring with it."""
-        return ()
+    def fields_of(self, cloud: Cloud) -> dict[str, Array]:
+        """The cloud's fields that the analysis reads, which each frame must bring with it."""
+        return {}
 
     def further_points(self) -> int:
         """Those that the options bring, beside the cloud's."""
@@ -121,7 +122,7 @@ def _declared(options: Any) -> dict[str, Option]:
 
 
 ORIENT_RULES = ("auto", "viewpoint", "up", "consistent", "none")
-BOXES = ("pca", "upright", "lshape", "tight")
+BOXES = ("pca", "upright", "lshape", "faces", "tight")
 STANDING_BOXES = ("upright", "lshape")
 GUESSED_SIGNS = (
     "The signs of the normals are a guess. To state them, give the sensor's position "
@@ -129,8 +130,36 @@ GUESSED_SIGNS = (
 )
 
 
+class ViewpointOptions(Options):
+    """For an analysis that declares a `viewpoint`: one, or one for each point."""
+
+    viewpoint: Array | None
+
+    @property
+    def has_many_viewpoints(self) -> bool:
+        return self.viewpoint is not None and self.viewpoint.ndim == 2
+
+    def applied_to(self, cloud: Cloud) -> Cloud:
+        """Viewpoints for each point become the cloud's, and travel as a part of it."""
+        cloud = super().applied_to(cloud)
+        if self.has_many_viewpoints:
+            return replace(cloud, viewpoint=self.viewpoint, scan_sizes=None)
+        return cloud
+
+    def for_cloud(self: Viewed, cloud: Cloud) -> Viewed:
+        rest = replace(self, viewpoint=None) if self.has_many_viewpoints else self
+        return rest.with_z_scaled(cloud.z_scale)
+
+    def require_fit_for_any_cloud(self) -> None:
+        if self.has_many_viewpoints:
+            raise InvalidInput(
+                "viewpoint must have shape (3,) here, since it serves many clouds; give each "
+                "cloud its own, as Cloud(points, viewpoint=...) or as fields vp_x, vp_y and vp_z"
+            )
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
-class OrientOptions(Options):
+class OrientOptions(ViewpointOptions):
     """For an analysis that gives normals."""
 
     orient: str = option("auto", Choice(ORIENT_RULES), "the rule for the normals' signs")
@@ -145,28 +174,6 @@ class OrientOptions(Options):
         if self.up is not None and self.viewpoint is not None:
             raise InvalidInput("give viewpoint or up, not both")
 
-    @property
-    def has_many_viewpoints(self) -> bool:
-        return self.viewpoint is not None and self.viewpoint.ndim == 2
-
-    def applied_to(self, cloud: Cloud) -> Cloud:
-        """Viewpoints for each point become the cloud's, and travel as a part of it."""
-        cloud = super().applied_to(cloud)
-        if self.has_many_viewpoints:
-            return replace(cloud, viewpoint=self.viewpoint, scan_sizes=None)
-        return cloud
-
-    def for_cloud(self: Oriented, cloud: Cloud) -> Oriented:
-        rest = replace(self, viewpoint=None) if self.has_many_viewpoints else self
-        return rest.with_z_scaled(cloud.z_scale)
-
-    def require_fit_for_any_cloud(self) -> None:
-        if self.has_many_viewpoints:
-            raise InvalidInput(
-                "viewpoint must have shape (3,) here, since it serves many clouds; give each "
-                "cloud its own, as Cloud(points, viewpoint=...) or as fields vp_x, vp_y and vp_z"
-            )
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BoxOptions(Options):
@@ -174,6 +181,11 @@ class BoxOptions(Options):
 
     box: str = option("pca", Choice(BOXES), "the kind of box")
     up: Array | None = option(None, Direction(), "the vertical of an upright or lshape box, or +z")
+    trim: float = option(
+        0.0,
+        Share(below=0.5),
+        "the share of the points that the box leaves out at each end of each axis",
+    )
     ddof: int = option(1, Choice((0, 1)), "variances are divided by the count less this")
 
     def __post_init__(self) -> None:

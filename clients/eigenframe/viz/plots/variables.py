@@ -98,4 +98,5 @@ def _name_peaks(axes: Any, component: Array, names: list[str]) -> None:
         Name(names[i], (float(i + 1), component[i]), towards=(0, component[i]), is_backed=True)
         for i in np.argsort(-np.abs(component))[:_NAMED_PEAKS]
     ]
+    axes.scatter(*np.transpose([peak.at for peak in peaks]), s=12, color="C1", zorder=3)
     place_names(axes, peaks, [], fontsize=8)

@@ -13,12 +13,18 @@ from eigenframe.core.jit import inline
 from eigenframe.core.neighbours.candidates import LIMIT_ROW, add_leaf, drop_outgrown, pad
 from eigenframe.core.neighbours.selection import (
     BATCH,
+    has_tie_beyond,
     kth_distance,
     merge_batch,
     places_for_ties,
     reset_nearest,
 )
-from eigenframe.core.neighbours.sums import Balls, add_candidates
+from eigenframe.core.neighbours.sums import (
+    add_in_float32,
+    add_in_float64,
+    add_with_every_tie,
+    set_limits,
+)
 from eigenframe.core.neighbours.tree import Tree, moments_row
 from eigenframe.core.neighbours.walk import bounds_of, box_at, gap, next_slot, open_group, reach
 from eigenframe.core.neighbours.workspace import Workspace
@@ -58,7 +64,6 @@ def sum_neighbours(
     bounds = bounds_of(queries, limit > 0)
     widest = largest(limit)
     room = candidates.shape[1] - LANES - BATCH  # One more leaf and its padding must always fit.
-    no_ties = splat(np.int32(0))
     store_rows(space.packet, 0, queries)
     clear_sums(space.sums)
     reset_nearest(space.nearest, limit)
@@ -96,29 +101,41 @@ def sum_neighbours(
         count = add_leaf(candidates, count, leaf, node * LANES, space.packet, bits(touched))
         is_full = count > room
         if k > 0:
-            ranked = _rank(space, queries, ranked, count, flush=is_full)
+            ranked = _rank(space, ranked, count, flush=is_full)
             limit = kth_distance(space.nearest, k)
             widest = largest(limit)
             if is_full:
                 count = ranked = drop_outgrown(candidates, count, queries, limit, k)
         elif is_full:
             # With no k the limits never shrink, so these candidates can be summed already.
-            balls = Balls(queries, limit, no_ties)
-            add_candidates(space.sums, space.offsets, candidates, count, balls, precise)
+            _sum(space, count, limit, 0, precise)
             count = 0
 
-    ties = no_ties
     if k > 0:
-        _rank(space, queries, ranked, count, flush=True)
+        _rank(space, ranked, count, flush=True)
         limit = kth_distance(space.nearest, k)
-        ties = places_for_ties(space.nearest, k)
-    balls = Balls(queries, limit, ties)
-    add_candidates(space.sums, space.offsets, candidates, count, balls, precise)
+    _sum(space, count, limit, k, precise)
     return limit, count
 
 
 @inline
-def _rank(space: Workspace, queries: Vector, ranked: int, count: int, flush: bool) -> int:
+def _sum(space: Workspace, count: int, limit: Lanes, k: int, precise: bool) -> None:
+    """Add the neighbours among the first `count` candidates to `space.sums`."""
+    sums, candidates, packet = space.sums, space.candidates, space.packet
+    if k == 0:
+        set_limits(packet, limit, ties=splat(np.int32(0)))
+    else:
+        set_limits(packet, limit, places_for_ties(space.nearest, k))
+    if precise:
+        add_in_float64(sums, candidates, count, packet)
+    elif k > 0 and has_tie_beyond(space.nearest, k):
+        add_in_float32(sums, candidates, count, packet)
+    else:
+        add_with_every_tie(sums, candidates, count, packet)
+
+
+@inline
+def _rank(space: Workspace, ranked: int, count: int, flush: bool) -> int:
     """Merge candidates ranked..count into the nearest, and return how far that got.
 
     Only whole batches are merged, so a `flush` pads the last one.
@@ -127,6 +144,6 @@ def _rank(space: Workspace, queries: Vector, ranked: int, count: int, flush: boo
         pad(space.candidates, count, count + BATCH - 1)
         count += BATCH - 1
     while ranked + BATCH <= count:
-        merge_batch(space.nearest, space.candidates, ranked, queries)
+        merge_batch(space.nearest, space.candidates, ranked, space.packet)
         ranked += BATCH
     return ranked

@@ -11,12 +11,16 @@ from llvmlite import ir
 from numba import types
 
 from eigenframe.contract import Array
-from eigenframe.core.numba_internals import counted_loop, processor_of, stack_slot, unpack_tuple
+from eigenframe.core.numba_internals import counted_loop, stack_slot, unpack_tuple
 from eigenframe.core.simd.lanes import call_llvm, operation, shuffle
+from eigenframe.core.simd.target import IS_AARCH64, REGISTER_BITS
 
 TILE_ROWS = 8
 STRIP_BYTES = 64
 """A tile is one strip wide, or two."""
+_REGISTERS = 32 if IS_AARCH64 or REGISTER_BITS == 512 else 16
+_ROWS_AT_ONCE = _REGISTERS // 4
+"""With two registers to a row, the sums take half of them."""
 _INDEX = ir.IntType(64)
 
 
@@ -31,16 +35,6 @@ class Operand(NamedTuple):
     """From one of the tile's rows to the next; for the right operand, from one strip."""
 
 
-def _registers(context: Any) -> tuple[int, int]:
-    """How many vector registers the processor has, and the bytes in each."""
-    triple, _, features = processor_of(context)
-    if "+avx512f" in features.split(","):
-        return 32, 64
-    if "+avx" in features.split(","):
-        return 16, 32
-    return (16 if triple.startswith("x86") else 32), 16
-
-
 class _Emitter:
     """Emits the loop for as much of a tile as the registers hold at once."""
 
@@ -53,12 +47,9 @@ class _Emitter:
             operands.append(Operand(data, *numbers))
         self._left, self._right, self._total = operands
         self._terms, self._rows = values[3:]
-        count, size = _registers(context)
         itemsize = signature.args[0][0].dtype.bitwidth // 8
-        self.lanes = size // itemsize
+        self.lanes = REGISTER_BITS // 8 // itemsize
         self.strip = STRIP_BYTES // itemsize
-        self.height = count // 4
-        """With two registers to a row, the sums take half of them."""
         self._vector = ir.VectorType(self._left.array.type.pointee, self.lanes)
 
     def add(self, rows: range, columns: range) -> None:
@@ -118,9 +109,9 @@ def _adding_tile(strips: int) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
             emitter = _Emitter(context, builder, signature, values)
             columns = range(0, strips * emitter.strip, emitter.lanes)
-            for top in range(0, TILE_ROWS, emitter.height):
+            for top in range(0, TILE_ROWS, _ROWS_AT_ONCE):
                 for first in range(0, len(columns), 2):
-                    emitter.add(range(top, top + emitter.height), columns[first : first + 2])
+                    emitter.add(range(top, top + _ROWS_AT_ONCE), columns[first : first + 2])
 
         return types.void(left, right, total, types.int64, types.int64), lower
 
