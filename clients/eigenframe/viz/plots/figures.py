@@ -84,7 +84,9 @@ def place_names(
         label = axes.annotate(
             short(name.text), name.at, (0, 0), textcoords="offset points", bbox=backing, **style
         )
-        for x, y in sorted(_PLACES, key=lambda place: -np.dot(place, name.towards) / np.hypot(*place)):
+        for x, y in sorted(
+            _PLACES, key=lambda place: -np.dot(place, name.towards) / np.hypot(*place)
+        ):
             label.set(position=(_GAP_POINTS * x, _GAP_POINTS * y), ha=_ACROSS[x], va=_UP[y])
             box = label.get_window_extent()
             is_inside = frame.contains(*box.min) and frame.contains(*box.max)
