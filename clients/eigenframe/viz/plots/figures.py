@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from eigenframe.contract import Model
+from eigenframe.contract import Array, Model
 from eigenframe.formats.images import write_image
 from eigenframe.formats.outputs import IMAGE_FORMATS, written_whole
 
@@ -21,6 +21,7 @@ _PLACES = ((1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1))
 _ACROSS = {1: "left", 0: "center", -1: "right"}
 _UP = {1: "bottom", 0: "center", -1: "top"}
 _GAP_POINTS = 3
+_CLEAR_PIXELS = 2
 _BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
 
 
@@ -68,20 +69,29 @@ def settle_layout(figure: Figure) -> None:
     figure.set_layout_engine("none")
 
 
-def place_names(axes: Any, names: Iterable[Name], taken: list[Bbox], **style: Any) -> int:
-    """Write each beside its point, unless it would cover a `taken` box. Returns how many fitted."""
+def place_names(
+    axes: Any, names: Iterable[Name], taken: list[Bbox], markers: Array | None = None, **style: Any
+) -> int:
+    """Write each beside its point, where it covers no `taken` box and none of the `markers` (n, 2).
+
+    Returns how many found room.
+    """
     frame = axes.get_window_extent()
+    spots = np.empty((0, 2)) if markers is None else axes.transData.transform(markers)
     before = len(taken)
     for name in names:
         backing = _BACKING if name.is_backed else None
         label = axes.annotate(
             short(name.text), name.at, (0, 0), textcoords="offset points", bbox=backing, **style
         )
-        for x, y in sorted(_PLACES, key=lambda place: -np.dot(place, name.towards)):
+        for x, y in sorted(
+            _PLACES, key=lambda place: -np.dot(place, name.towards) / np.hypot(*place)
+        ):
             label.set(position=(_GAP_POINTS * x, _GAP_POINTS * y), ha=_ACROSS[x], va=_UP[y])
             box = label.get_window_extent()
             is_inside = frame.contains(*box.min) and frame.contains(*box.max)
-            if is_inside and not box.padded(1).count_overlaps(taken):
+            room = box.padded(_CLEAR_PIXELS)
+            if is_inside and not (room.count_overlaps(taken) or room.count_contains(spots)):
                 taken.append(box)
                 break
         else:

@@ -125,7 +125,8 @@ def _finish(
     if names is not None:
         rows = [i for i in np.argsort(-remoteness) if names[i] and np.isfinite(remoteness[i])]
         wanted = (Name(names[i], tuple(points[i])) for i in rows[:_MAX_NAMES])
-        if (placed := place_names(axes, wanted, taken, fontsize=7.5, color="0.25")) < len(rows):
+        placed = place_names(axes, wanted, taken, points, fontsize=7.5, color="0.25")
+        if placed < len(rows):
             captions = [*captions, f"{placed} of {len(rows):,} names fit"]
     title.set_text("; ".join(captions))
 
