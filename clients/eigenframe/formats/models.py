@@ -1,7 +1,9 @@
 """The model file."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +15,15 @@ from eigenframe.formats.unpacking import unpacked_limit
 VERSION = 2
 _ARRAYS = ("mean", "scale", "components", "explained_variance", "constant_columns")
 _SCALARS = {"total_variance": float, "count": int, "dropped": int, "whiten": bool, "samples": str}
-_IF_KNOWN = {"discarded_norms": np.asarray, "total_weight": float, "ddof": int}
-_IF_KNOWN |= {"imputed": int, "imputation_rank": int, "converged": bool, "chosen_by": str}
+_IF_KNOWN: dict[str, Callable[[Any], Any]] = {
+    "discarded_norms": np.asarray,
+    "total_weight": float,
+    "ddof": int,
+    "imputed": int,
+    "imputation_rank": int,
+    "converged": bool,
+    "chosen_by": str,
+}
 """Version 1 has none of these."""
 
 
