@@ -7,21 +7,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eigenframe.contract.arrays import Array, finite_array, numeric_array
+from eigenframe.contract.arrays import Array, finite_array, is_sparse, numeric_array
 from eigenframe.contract.columns import column_names, matched_columns, table_values
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import check_choice
+from eigenframe.contract.outliers import Contributions, Limits, contributions_of, limits_of
+from eigenframe.contract.sparse import SparseRows, as_sparse_rows
 
 SAMPLES = ("rows", "columns")
-MISSING_RULES = ("error", "drop")
+MISSING_RULES = ("error", "drop", "impute")
 
+Rows: TypeAlias = Array | SparseRows
 Block: TypeAlias = tuple[Array, Array | None]
 """Some rows, with their weights if there are any."""
+Whole: TypeAlias = tuple[Rows, Array | None]
+"""The same for a matrix that is held whole, which may be sparse."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FitOptions:
     components: int | None = None
+    auto_components: bool = False
+    """What `components="auto"` turns into."""
     variance: float | None = None
     center: bool = True
     mean: Array | None = None
@@ -32,14 +39,21 @@ class FitOptions:
     samples: str = "rows"
 
     def __post_init__(self) -> None:
+        if isinstance(self.components, str) and self.components == "auto":
+            object.__setattr__(self, "components", None)
+            object.__setattr__(self, "auto_components", True)
         count = self.components
         share = self.variance
         if count is not None and not (isinstance(count, (int, Integral)) and 1 <= count < 2**31):
             hint = "; for a share, use variance" if isinstance(count, float) else ""
-            raise InvalidInput(f"components must be a positive integer, got {count!r}{hint}")
+            raise InvalidInput(
+                f'components must be a positive integer or "auto", got {count!r}{hint}'
+            )
         if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
             raise InvalidInput(f"variance must be a share above 0 and at most 1, got {share!r}")
-        if count is not None and share is not None:
+        if self.auto_components and count is not None:
+            raise InvalidInput("give components or auto_components, not both")
+        if (count is not None or self.auto_components) and share is not None:
             raise InvalidInput("give components or variance, not both")
         for name, kind in (
             ("center", bool),
@@ -70,8 +84,15 @@ class Model:
         components: (k, d) orthonormal rows.
         explained_variance: (k,) of the scores before any whitening, descending and never negative.
         total_variance: Of all d variables after scaling, whatever k is.
+        discarded_norms: (3,) the 1-, 2- and 3-norm of the variances that were not kept.
+        total_weight: The sum of the samples' weights. A model file of version 1 has neither.
+        ddof: Variances were divided by `total_weight` less this.
         count: Samples used.
         dropped: Samples left out for missing values.
+        imputed: Missing values that were filled in.
+        imputation_rank: How many components they were filled in from.
+        converged: False if filling them in had not settled when it was stopped.
+        chosen_by: The method that chose k, if it was left to the fit.
         whiten: Scores are divided by their spread.
         samples: "rows" or "columns": how `project` takes samples, and `reconstruct` returns them.
         constant_columns: Positions of the variables that were left unscaled, as they do not vary.
@@ -83,8 +104,15 @@ class Model:
     components: Array
     explained_variance: Array
     total_variance: float
+    discarded_norms: Array | None = None
+    total_weight: float | None = None
+    ddof: int = 1
     count: int
     dropped: int = 0
+    imputed: int = 0
+    imputation_rank: int = 0
+    converged: bool = True
+    chosen_by: str = ""
     whiten: bool = False
     samples: str = "rows"
     constant_columns: Array = field(default_factory=lambda: np.empty(0, np.int64))
@@ -106,6 +134,38 @@ class Model:
         if len(self.columns) not in (0, shape[1]):
             raise InvalidInput(f"the model names {len(self.columns)} of its {shape[1]} columns")
         check_choice("model.samples", self.samples, SAMPLES)
+        if self.discarded_norms is not None:
+            self.discarded_norms = finite_array(self.discarded_norms, "model.discarded_norms", (3,))
+            if (self.discarded_norms < 0).any():
+                raise InvalidInput("model.discarded_norms must not be negative")
+        if self.total_weight is not None and not self.ddof < self.total_weight < np.inf:
+            raise InvalidInput("model.total_weight must be finite, and exceed model.ddof")
+
+    def limits(self, confidence: float = 0.95, *, fitted: bool = False) -> Limits:
+        """The T-squared and the residual above which a sample is an outlier.
+
+        Args:
+            confidence: The share of Gaussian samples that stay within each limit.
+            fitted: For the samples that the model was fitted to, which lie closer to it than new
+                ones do. The two limits agree when the samples are many.
+        """
+        return limits_of(self, confidence, fitted)
+
+    def contributions(self, X: Any) -> Contributions:
+        """How much each variable adds to each sample's T-squared and squared residual.
+
+        Args:
+            X: Samples, as `project` takes them. One with a gap gets NaN.
+
+        Returns:
+            `Contributions` of shape (n, d), or (d, n) if the model takes samples as columns.
+        """
+        rows, _ = as_variables(X, self.samples, "X", like=self.columns)
+        check_width(rows, len(self.mean), "X", "variables")
+        parts = contributions_of(self, rows)
+        if self.samples == "rows":
+            return parts
+        return Contributions(t_squared=parts.t_squared.T, residual=parts.residual.T)
 
     @property
     def explained_variance_ratio(self) -> Array:
@@ -124,6 +184,15 @@ class Model:
         notes = [f"column {name} is constant, so it was not standardised" for name in names]
         if self.dropped:
             notes.append(f"{self.dropped} samples with missing values were dropped")
+        if self.imputed:
+            source = f"a fit of rank {self.imputation_rank}"
+            notes.append(f"{self.imputed} missing values were imputed, from {source}")
+        if not self.converged:
+            notes.append("the imputation did not converge; ask for fewer components")
+        if self.chosen_by:
+            notes.append(
+                f"the number of components, {len(self.components)}, is by {self.chosen_by}"
+            )
         return notes
 
 
@@ -165,6 +234,15 @@ def as_variables(
         return as_rows(matrix, samples, name), ()
     values = matched_columns(matrix, like, name) if like else table_values(matrix, name)
     return as_rows(values, "rows", name), tuple(like or column_names(matrix) or ())
+
+
+def as_whole(
+    matrix: Any, samples: str, name: str, like: Sequence[str] = ()
+) -> tuple[Rows, tuple[str, ...]]:
+    """`as_variables`, where the matrix may also be sparse."""
+    if is_sparse(matrix):
+        return as_sparse_rows(matrix, samples, name), ()
+    return as_variables(matrix, samples, name, like)
 
 
 def row_blocks(matrix: Any, samples: str) -> Any:
@@ -224,7 +302,7 @@ class Blocks(Iterable[Block]):
         return as_weights(self.weights[start : start + count], count)
 
 
-def check_width(rows: Array, width: int, name: str, unit: str) -> None:
+def check_width(rows: Rows, width: int, name: str, unit: str) -> None:
     if rows.shape[1] != width:
         raise InvalidInput(
             f"{name} has {rows.shape[1]} values a sample, but the model has {width} {unit}"

@@ -12,6 +12,7 @@ number, so eigenvalues that are too small to trust in it get a second pass, in `
 """
 
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from eigenframe.contract import Array
 from eigenframe.contract.arrays import all_finite
 from eigenframe.core.points import whole_lanes
 from eigenframe.core.pool import checkpoint
+from eigenframe.core.solver import discarded
 from eigenframe.core.solver.centred import Centred, Summable
 from eigenframe.core.solver.decompose import eigenpairs
 from eigenframe.core.solver.krylov import (
@@ -46,6 +48,7 @@ from eigenframe.core.solver.resolution import (
     suits_float32,
 )
 from eigenframe.core.solver.settle import Eigenpairs, settle
+from eigenframe.core.solver.sparse import SparseCentred
 
 _ORTHOGONAL = 1e-4
 """The share down to which components recovered from a Gram matrix are orthogonal to 1e-12."""
@@ -63,10 +66,18 @@ _WIDTH_FOR_ROWS = 3 * STRIP
 """Krylov's block is wider where each pass must centre the rows again."""
 
 
-def wants_scatter(shape: tuple[int, int], count: int, precision: type = np.float64) -> bool:
+class Principal(NamedTuple):
+    pairs: Eigenpairs
+    discarded_norms: Array
+    """(3,) of the eigenvalues after them."""
+
+
+def wants_scatter(
+    shape: tuple[int, int], count: int, precision: type = np.float64, *, is_sparse: bool = False
+) -> bool:
     """Whether `principal` would form the float64 scatter (d, d), which a first pass can supply."""
     rows, columns = shape
-    if rows < columns or _is_matrix_free(columns, count):
+    if rows < columns or _is_matrix_free(columns, count, is_sparse):
         return False
     return not _starts_in_float32(columns, count, precision)
 
@@ -79,36 +90,52 @@ def decomposed_side(short: int, count: int) -> int:
 
 
 def principal(
-    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None = None
-) -> Eigenpairs:
-    """The first `count` eigenpairs of the matrix's scatter. See `settle` for `size` and `error`."""
+    matrix: Centred | SparseCentred,
+    count: int,
+    size: float,
+    error: Array,
+    scatter: Array | None,
+    total: float,
+) -> Principal:
+    """The first `count` eigenpairs of the matrix's scatter, whose trace is `total`.
+
+    See `settle` for `size` and `error`.
+    """
     rows, columns = matrix.shape
     tall = matrix if rows >= columns else matrix.transposed()
     noise = negligible_eigenvalue(size, error)
-    pairs = None
+    solved = None
     if scatter is None and _starts_in_float32(tall.shape[1], count, matrix.precision):
-        pairs = _by_float32(tall, count, noise)
-    if pairs is None:
-        pairs = _of_tall(tall, count, scatter, noise)
+        solved = _by_float32(tall, count, noise, total)
+    is_matrix_free = _is_matrix_free(tall.shape[1], count, isinstance(matrix, SparseCentred))
+    if solved is None and scatter is None and not is_matrix_free:
+        scatter = _scatter(tall)
+    pairs, rest = solved or _of_tall(tall, count, scatter, noise, total)
     if rows < columns:
         pairs = _from_gram(tall, pairs)
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    if rest is None:
+        left = max(total - pairs.values.sum(), discarded.RESOLVED * total)
+        rest = discarded.of_some_rows(matrix, pairs.vectors, left)
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
 def principal_of_tall(
-    matrix: Summable, count: int, size: float, error: Array, scatter: Array | None
-) -> Eigenpairs:
-    """The same for a matrix (n, d) with n >= d, whose `scatter` (d, d) may be known already."""
-    pairs = _of_tall(matrix, count, scatter, negligible_eigenvalue(size, error))
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    matrix: Summable, count: int, size: float, error: Array, scatter: Array
+) -> Principal:
+    """The same for a matrix (n, d) whose `scatter` (d, d) is known already."""
+    noise = negligible_eigenvalue(size, error)
+    pairs, rest = _of_tall(matrix, count, scatter, noise, scatter.trace())
+    assert rest is not None
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
-def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Eigenpairs:
+def principal_of_factor(factor: Array, count: int, size: float, error: Array) -> Principal:
     """The same from a `factor` (m, d) that has the matrix's scatter."""
     checkpoint()
     _, singular, vectors = np.linalg.svd(factor, full_matrices=False)
     pairs = Eigenpairs(singular[:count] ** 2, vectors[:count])
-    return settle(pairs, size, error, REFINED_RESOLUTION)
+    rest = discarded.of_values(singular[count:] ** 2)
+    return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
 def merge_factors(*parts: Array) -> Array:
@@ -153,22 +180,34 @@ def resolve(scatter: Array, vectors: Array) -> Eigenpairs:
     return Eigenpairs(singular**2, turn @ vectors)
 
 
-def _of_tall(matrix: Summable, count: int, scatter: Array | None, noise: float) -> Eigenpairs:
-    columns = matrix.shape[1]
-    if scatter is None and not _is_matrix_free(columns, count):
-        scatter = _scatter(matrix)
-    if _suits_krylov(columns, count):
+def _of_tall(
+    matrix: Summable, count: int, scatter: Array | None, noise: float, total: float
+) -> tuple[Eigenpairs, Array | None]:
+    """The leading pairs, and the norms of the other eigenvalues if a scatter matrix was formed."""
+    if _suits_krylov(matrix.shape[1], count):
         pairs = _by_krylov(matrix, count, scatter, noise)
         if pairs is not None:
-            return pairs
+            return pairs, None if scatter is None else _discarded(scatter, pairs, total)
     pairs = eigenpairs(_scatter(matrix) if scatter is None else scatter)
-    if not is_trusted(pairs.values[count - 1], pairs.values[0]):
+    values = pairs.values
+    is_rest_lost = count < len(values) and values[count] <= discarded.RESOLVED * total
+    if is_rest_lost or not is_trusted(values[count - 1], values[0]):
         pairs = refine(matrix, pairs.vectors)
-    return pairs.part(slice(count))
+    return pairs.part(slice(count)), discarded.of_values(np.maximum(pairs.values[count:], 0))
 
 
-def _by_float32(matrix: Summable, count: int, noise: float) -> Eigenpairs | None:
-    """None if float32 cannot resolve the last of the components, or cannot hold the products.
+def _discarded(scatter: Array, pairs: Eigenpairs, total: float) -> Array:
+    """(3,) the norms of the eigenvalues after `pairs`."""
+    left = total - pairs.values.sum()
+    if left > discarded.RESOLVED * total:
+        return discarded.of_scatter(scatter, pairs, left)
+    return np.full(3, discarded.RESOLVED * total)  # Resolving them would take many times as long.
+
+
+def _by_float32(
+    matrix: Summable, count: int, noise: float, total: float
+) -> tuple[Eigenpairs, Array | None] | None:
+    """As `_of_tall`. None if float32 cannot resolve the last pair, or cannot hold the products.
 
     An eigenvalue's error is the square of its vector's, so refining gives it float64's digits.
     """
@@ -181,10 +220,12 @@ def _by_float32(matrix: Summable, count: int, noise: float) -> Eigenpairs | None
     values, vectors = pairs or eigenpairs(scatter).part(slice(count))
     if len(values) < count or not suits_float32(values[-1], scatter.diagonal().max()):
         return None
-    return refine(matrix, vectors)
+    pairs = refine(matrix, vectors)
+    shows_rest = total - pairs.values.sum() > discarded.RESOLVED_IN_FLOAT32 * total
+    return pairs, _discarded(scatter, pairs, total) if shows_rest else None
 
 
-def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
+def _from_gram(tall: Centred | SparseCentred, gram_pairs: Eigenpairs) -> Eigenpairs:
     """Each eigenvector of the Gram matrix says how much of each row a component is made of."""
     values, mixtures = gram_pairs
     lengths = np.sqrt(np.maximum(values, 0))
@@ -193,7 +234,7 @@ def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
     weights = padded(mixtures.T / lengths)
     components = np.empty((len(values), tall.shape[0]))
 
-    def mix(at: slice, block: Array) -> None:
+    def mix(at: slice, block: Any) -> None:
         components[:, at] = padded_product(block, weights)[: len(block), : len(values)].T
 
     tall.each(mix)
@@ -240,7 +281,8 @@ def _without(known: Array, matrix: Summable) -> Operator:
 
         return beside_known(matrix.sum(add, columns.shape))
 
-    return Operator(apply, matrix.shape[1], _WIDTH_FOR_ROWS)
+    width = STRIP if isinstance(matrix, SparseCentred) else _WIDTH_FOR_ROWS
+    return Operator(apply, matrix.shape[1], width)
 
 
 def _scatter(matrix: Summable, precision: type = np.float64) -> Array:
@@ -259,5 +301,6 @@ def _suits_krylov(columns: int, count: int) -> bool:
     return columns >= max(_KRYLOV_BLOCKS * block_size(count), _KRYLOV_COLUMNS)
 
 
-def _is_matrix_free(columns: int, count: int) -> bool:
-    return columns >= max(_MATRIX_FREE_BLOCKS * block_size(count), _MATRIX_FREE_COLUMNS)
+def _is_matrix_free(columns: int, count: int, is_sparse: bool = False) -> bool:
+    blocks = _KRYLOV_BLOCKS if is_sparse else _MATRIX_FREE_BLOCKS
+    return columns >= max(blocks * block_size(count), _MATRIX_FREE_COLUMNS)
