@@ -4,6 +4,8 @@ They are the roots of the traces of a matrix's first three powers, once the comp
 out of it. A model's limit for the residual needs nothing else.
 """
 
+import math
+
 import numpy as np
 
 from eigenframe.contract import Array
@@ -16,7 +18,6 @@ RESOLVED = 1e-10
 RESOLVED_IN_FLOAT32 = 1e-5
 _PROJECTION_NOISE = 1e-20
 """The share of the total that the components' own errors may leave in the residuals."""
-_ORDERS = np.array([1.0, 2.0, 3.0])
 _EXACT_SIDE = 128
 _PROBES = 8
 _SAMPLED_ROWS = 256
@@ -26,11 +27,14 @@ SAMPLED_VALUES = 1 << 22
 
 def of_values(values: Array, others: Array | None = None) -> Array:
     """(3,) of these eigenvalues, together with `others` (3,) that are known by their norms."""
-    parts = values[:, None] if others is None else np.vstack([np.outer(values, [1, 1, 1]), others])
-    largest = parts.max(initial=0)
+    # Plain floats, because NumPy's calls on a few values would be a sixth of a small fit.
+    own = values.tolist()
+    firsts, seconds, thirds = [own] * 3 if others is None else ([*own, n] for n in others.tolist())
+    largest = max(firsts, default=0)
     if largest == 0:
         return np.zeros(3)
-    return np.asarray(largest * ((parts / largest) ** _ORDERS).sum(axis=0) ** (1 / _ORDERS))
+    cubes = sum([(value / largest) ** 3 for value in thirds])
+    return np.array([sum(firsts), math.hypot(*seconds), largest * cubes ** (1 / 3)])
 
 
 def of_scatter(scatter: Array, pairs: Eigenpairs, left: float) -> Array:
