@@ -91,7 +91,7 @@ def test_float32_gives_float64s_digits(embedded, rng, precisions, shape, last, u
 
 
 def test_more_copies_of_an_eigenvalue_than_a_narrow_block_holds(embedded, rng):
-    singular = np.r_[[5.0] * 19, np.geomspace(4.9, 0.01, 40)]
+    singular = np.r_[[5.0] * 19, np.linspace(4.99, 4.9, 8), np.geomspace(1, 0.1, 200)]
     model = embedded.fit(with_spectrum(rng, 400, 300, singular), 24)
     assert_allclose(np.sqrt(model.explained_variance * 399), singular[:24], rtol=1e-12)
 
