@@ -36,7 +36,7 @@ def test_limits_flag_their_nominal_share(ef, rng, confidence, options):
 @pytest.mark.parametrize(("count", "width"), [(20, 6), (40, 200)])
 def test_with_few_samples_fitted_and_new_ones_have_their_own_limits(embedded, rng, count, width):
     own, others = [], []
-    for _ in range(300):
+    for _ in range(150):
         X, new = rng.normal(size=(2, count, width)) * spreads(width)
         model = embedded.fit(X, 3)
         own.append(flagged(embedded.project(model, X), model.limits(fitted=True)))

@@ -200,6 +200,13 @@ def test_neither_wavelengths_nor_numbered_samples_are_data(turned, rng, names):
     assert (table.columns[1], list(table.labels["sample"])) == ("402", names.split(",")[1:])
 
 
+def test_a_row_of_totals_below_the_variables_asks(turned):
+    text = TURNED + "Total,1221.75,34.05,43.5,155.625\n"
+    with pytest.raises(FileError, match="--label 'Total' or --label none"):
+        turned(text)
+    assert_is_the_table(turned(text, labels=["Total"]))
+
+
 def test_a_fault_in_a_turned_table_is_named(turned):
     with pytest.raises(FileError, match="column 4 has no finite value in row 'length'"):
         turned(TURNED.replace("47", "")).require_complete("")

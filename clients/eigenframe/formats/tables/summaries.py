@@ -16,7 +16,7 @@ _EXACT = 1e-9
 _MOST_ROUNDING = 0.02
 """Of a total. Beyond this, rounding is no explanation of a difference."""
 _BY_CHANCE = 1e-4
-_NAMES = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+SUMMARY_NAMES = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 _SUBTOTAL = re.compile(r"(?!grand )\S.* total|subtotal", re.IGNORECASE)
 _ROWS_FOR_A_PARTIAL_TOTAL = 8
 
@@ -109,7 +109,7 @@ def _by_name(order: Array, words_in: Callable[[int], list[str]]) -> _Summary | N
     """A row that is called a total, though it does not add up. Total is also a company."""
     if len(order) < 3:
         return None
-    named = [any(map(_NAMES.fullmatch, words_in(row))) for row in order[:2]]
+    named = [any(map(SUMMARY_NAMES.fullmatch, words_in(row))) for row in order[:2]]
     return _Summary(sum(named), is_certain=False) if named[0] else None
 
 

@@ -9,6 +9,7 @@ from eigenframe.formats.delimited.layout import Row, find_layout, split_rows, us
 from eigenframe.formats.delimited.numbers import COMMENT, is_number
 from eigenframe.formats.tables.headers import is_header
 from eigenframe.formats.tables.parquet import ParquetTable
+from eigenframe.formats.tables.summaries import SUMMARY_NAMES
 from eigenframe.formats.tables.text import Text, TextTable, decoded, head_of
 
 _MEASURED_ROWS = 200
@@ -17,6 +18,11 @@ _MEASURED_ROWS = 200
 def turned_text(source: Text, header: bool | None, has_stated_roles: bool) -> TextTable:
     separator, _ = split_rows(decoded(head_of(source.text)), source.separator)
     rows, skipped = _rows_of(source.text.decode(), separator)
+    if SUMMARY_NAMES.fullmatch(name := rows[-1][0]) and not has_stated_roles:
+        raise FileError(
+            f"the file's last row, {name!r}, may sum up the variables rather than be one; say "
+            f"which with --label {name!r} or --label none"
+        )
     has_sample_names = _names_the_samples(rows, separator, has_stated_roles)
     table = TextTable(Text.of(zip(*rows, strict=True), separator, source.decimal), header)
     table.notes += [f"the file's line {line} is skipped as a title or remark" for line in skipped]
