@@ -1,9 +1,8 @@
 """The transformer: scikit-learn's parameters and attributes, over a `Client`."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eigenframe.client import Client, InvalidInput, Model, Projection, Tls
 from eigenframe.contract import Array
-from eigenframe.estimators.likelihood import Gaussian, likeliest_count
+from eigenframe.estimators.likelihood import Gaussian
 from eigenframe.estimators.stand_ins import is_complete, stand_ins
 
 _FLOATS = (np.float64, np.float32)
@@ -24,7 +23,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     Args:
         n_components: How many to keep, or as a float between 0 and 1 the share of the variance to
-            reach. "mle" chooses by Minka's method. By default all.
+            reach, or "mle" for those that stand out from the noise. By default all.
         whiten: Give each score unit variance.
         standardize: Divide each variable by its spread.
         address: A server, as `Client` takes it. By default it computes in this process.
@@ -83,10 +82,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
             y: Ignored.
         """
-        rows = self._validated(X, reset=True, ensure_min_samples=2)
+        rows = self._validated(X, reset=True, ensure_min_samples=2, accept_sparse="csr")
         with self._client() as client:
-            fit = partial(client.fit, rows, standardize=self.standardize, whiten=self.whiten)
-            self._adopt(fit(**self._choice(fit)))
+            self._adopt(client.fit(rows, **self._options()))
         self._seen = self.model_
         return self
 
@@ -110,15 +108,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             rows = np.vstack([earlier_rows, rows])
             weights = np.concatenate([earlier_weights, weights])
         most = min(count, rows.shape[1])
-        if isinstance(wanted := self.n_components, Integral) and wanted > most:
+        options = self._options()
+        if isinstance(wanted := options.get("components"), Integral) and wanted > most:
             raise InvalidInput(f"n_components is {wanted}, but the samples so far have {most}")
         with self._client() as client:
-            options = {"weights": weights, "standardize": self.standardize, "whiten": self.whiten}
-            fit = partial(client.fit, rows, **options)
-            whole = replace(fit(components=most), count=count)
-            kept = whole if wanted is None else fit(**self._choice(lambda: whole))
+            whole = client.fit(
+                rows, most, weights=weights, standardize=self.standardize, whiten=self.whiten
+            )
+            is_all = self.n_components is None
+            kept = whole if is_all else client.fit(rows, weights=weights, **options)
         self._adopt(replace(kept, count=count))
-        self._seen = whole
+        self._seen = replace(whole, count=count)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -128,7 +128,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
         """
         check_is_fitted(self)
-        rows = self._validated(X, reset=False)
+        rows = self._validated(X, reset=False, accept_sparse="csr")
         return self._projection(rows).scores.astype(rows.dtype, copy=False)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -177,6 +177,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -188,13 +189,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """A new one for each call, as a connection can be neither cloned nor pickled."""
         return Client(self.address, timeout=self.timeout, tls=self.tls)
 
-    def _choice(self, whole_model: Callable[[], Model]) -> dict[str, Any]:
-        """`n_components` as an option of `Client.fit`."""
-        wanted = self.n_components
-        if wanted == "mle":
-            return {"components": likeliest_count(whole_model())}
+    def _options(self) -> dict[str, Any]:
+        wanted = "auto" if self.n_components == "mle" else self.n_components
         is_share = isinstance(wanted, Real) and not isinstance(wanted, Integral)
-        return {"variance" if is_share else "components": wanted}
+        return {
+            "variance" if is_share else "components": wanted,
+            "standardize": self.standardize,
+            "whiten": self.whiten,
+        }
 
     def _validated(self, X: Any, **checks: Any) -> Any:
         return validate_data(self, X, dtype=_FLOATS, **checks)

@@ -12,7 +12,7 @@ number, so eigenvalues that are too small to trust in it get a second pass, in `
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,7 @@ from eigenframe.core.solver.resolution import (
     suits_float32,
 )
 from eigenframe.core.solver.settle import Eigenpairs, settle
+from eigenframe.core.solver.sparse import SparseCentred
 
 _ORTHOGONAL = 1e-4
 """The share down to which components recovered from a Gram matrix are orthogonal to 1e-12."""
@@ -71,10 +72,12 @@ class Principal(NamedTuple):
     """(3,) of the eigenvalues after them."""
 
 
-def wants_scatter(shape: tuple[int, int], count: int, precision: type = np.float64) -> bool:
+def wants_scatter(
+    shape: tuple[int, int], count: int, precision: type = np.float64, *, is_sparse: bool = False
+) -> bool:
     """Whether `principal` would form the float64 scatter (d, d), which a first pass can supply."""
     rows, columns = shape
-    if rows < columns or _is_matrix_free(columns, count):
+    if rows < columns or _is_matrix_free(columns, count, is_sparse):
         return False
     return not _starts_in_float32(columns, count, precision)
 
@@ -87,7 +90,12 @@ def decomposed_side(short: int, count: int) -> int:
 
 
 def principal(
-    matrix: Centred, count: int, size: float, error: Array, scatter: Array | None, total: float
+    matrix: Centred | SparseCentred,
+    count: int,
+    size: float,
+    error: Array,
+    scatter: Array | None,
+    total: float,
 ) -> Principal:
     """The first `count` eigenpairs of the matrix's scatter, whose trace is `total`.
 
@@ -96,22 +104,18 @@ def principal(
     rows, columns = matrix.shape
     tall = matrix if rows >= columns else matrix.transposed()
     noise = negligible_eigenvalue(size, error)
-    of_tall = None
+    solved = None
     if scatter is None and _starts_in_float32(tall.shape[1], count, matrix.precision):
-        rough = _scatter(tall, np.float32)
-        of_tall = _by_float32(tall, rough, count, noise)
-        if of_tall and total - of_tall.values.sum() > discarded.RESOLVED_IN_FLOAT32 * total:
-            scatter = rough
-    if of_tall is None:
-        if scatter is None and not _is_matrix_free(tall.shape[1], count):
-            scatter = _scatter(tall)
-        of_tall = _of_tall(tall, count, scatter, noise)
-    pairs = of_tall if rows >= columns else _from_gram(tall, of_tall)
-    if scatter is None:
+        solved = _by_float32(tall, count, noise, total)
+    is_matrix_free = _is_matrix_free(tall.shape[1], count, isinstance(matrix, SparseCentred))
+    if solved is None and scatter is None and not is_matrix_free:
+        scatter = _scatter(tall)
+    pairs, rest = solved or _of_tall(tall, count, scatter, noise, total)
+    if rows < columns:
+        pairs = _from_gram(tall, pairs)
+    if rest is None:
         left = max(total - pairs.values.sum(), discarded.RESOLVED * total)
         rest = discarded.of_some_rows(matrix, pairs.vectors, left)
-    else:
-        rest = _discarded(tall, scatter, of_tall, total)
     return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
@@ -119,8 +123,9 @@ def principal_of_tall(
     matrix: Summable, count: int, size: float, error: Array, scatter: Array
 ) -> Principal:
     """The same for a matrix (n, d) whose `scatter` (d, d) is known already."""
-    pairs = _of_tall(matrix, count, scatter, negligible_eigenvalue(size, error))
-    rest = _discarded(matrix, scatter, pairs, scatter.trace())
+    noise = negligible_eigenvalue(size, error)
+    pairs, rest = _of_tall(matrix, count, scatter, noise, scatter.trace())
+    assert rest is not None
     return Principal(settle(pairs, size, error, REFINED_RESOLUTION), rest)
 
 
@@ -175,35 +180,38 @@ def resolve(scatter: Array, vectors: Array) -> Eigenpairs:
     return Eigenpairs(singular**2, turn @ vectors)
 
 
-def _of_tall(matrix: Summable, count: int, scatter: Array | None, noise: float) -> Eigenpairs:
+def _of_tall(
+    matrix: Summable, count: int, scatter: Array | None, noise: float, total: float
+) -> tuple[Eigenpairs, Array | None]:
+    """The leading pairs, and the norms of the other eigenvalues if a scatter matrix was formed."""
     if _suits_krylov(matrix.shape[1], count):
         pairs = _by_krylov(matrix, count, scatter, noise)
         if pairs is not None:
-            return pairs
+            return pairs, None if scatter is None else _discarded(scatter, pairs, total)
     pairs = eigenpairs(_scatter(matrix) if scatter is None else scatter)
-    if not is_trusted(pairs.values[count - 1], pairs.values[0]):
+    values = pairs.values
+    is_rest_lost = count < len(values) and values[count] <= discarded.RESOLVED * total
+    if is_rest_lost or not is_trusted(values[count - 1], values[0]):
         pairs = refine(matrix, pairs.vectors)
-    return pairs.part(slice(count))
+    return pairs.part(slice(count)), discarded.of_values(np.maximum(pairs.values[count:], 0))
 
 
-def _discarded(matrix: Summable, scatter: Array, pairs: Eigenpairs, total: float) -> Array:
+def _discarded(scatter: Array, pairs: Eigenpairs, total: float) -> Array:
     """(3,) the norms of the eigenvalues after `pairs`."""
-    count = len(pairs.values)
-    if count == len(scatter):
-        return np.zeros(3)
     left = total - pairs.values.sum()
     if left > discarded.RESOLVED * total:
         return discarded.of_scatter(scatter, pairs, left)
-    if _suits_krylov(len(scatter), count):  # Resolving them all would take many times as long.
-        return np.full(3, discarded.RESOLVED * total)
-    return discarded.of_values(refine(matrix, eigenpairs(scatter).vectors).values[count:])
+    return np.full(3, discarded.RESOLVED * total)  # Resolving them would take many times as long.
 
 
-def _by_float32(matrix: Summable, scatter: Array, count: int, noise: float) -> Eigenpairs | None:
-    """None if float32 cannot resolve the last of the components, or cannot hold the products.
+def _by_float32(
+    matrix: Summable, count: int, noise: float, total: float
+) -> tuple[Eigenpairs, Array | None] | None:
+    """As `_of_tall`. None if float32 cannot resolve the last pair, or cannot hold the products.
 
     An eigenvalue's error is the square of its vector's, so refining gives it float64's digits.
     """
+    scatter = _scatter(matrix, np.float32)
     if not all_finite(scatter):
         return None
     pairs = None
@@ -212,10 +220,12 @@ def _by_float32(matrix: Summable, scatter: Array, count: int, noise: float) -> E
     values, vectors = pairs or eigenpairs(scatter).part(slice(count))
     if len(values) < count or not suits_float32(values[-1], scatter.diagonal().max()):
         return None
-    return refine(matrix, vectors)
+    pairs = refine(matrix, vectors)
+    shows_rest = total - pairs.values.sum() > discarded.RESOLVED_IN_FLOAT32 * total
+    return pairs, _discarded(scatter, pairs, total) if shows_rest else None
 
 
-def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
+def _from_gram(tall: Centred | SparseCentred, gram_pairs: Eigenpairs) -> Eigenpairs:
     """Each eigenvector of the Gram matrix says how much of each row a component is made of."""
     values, mixtures = gram_pairs
     lengths = np.sqrt(np.maximum(values, 0))
@@ -224,7 +234,7 @@ def _from_gram(tall: Centred, gram_pairs: Eigenpairs) -> Eigenpairs:
     weights = padded(mixtures.T / lengths)
     components = np.empty((len(values), tall.shape[0]))
 
-    def mix(at: slice, block: Array) -> None:
+    def mix(at: slice, block: Any) -> None:
         components[:, at] = padded_product(block, weights)[: len(block), : len(values)].T
 
     tall.each(mix)
@@ -271,7 +281,8 @@ def _without(known: Array, matrix: Summable) -> Operator:
 
         return beside_known(matrix.sum(add, columns.shape))
 
-    return Operator(apply, matrix.shape[1], _WIDTH_FOR_ROWS)
+    width = STRIP if isinstance(matrix, SparseCentred) else _WIDTH_FOR_ROWS
+    return Operator(apply, matrix.shape[1], width)
 
 
 def _scatter(matrix: Summable, precision: type = np.float64) -> Array:
@@ -290,5 +301,6 @@ def _suits_krylov(columns: int, count: int) -> bool:
     return columns >= max(_KRYLOV_BLOCKS * block_size(count), _KRYLOV_COLUMNS)
 
 
-def _is_matrix_free(columns: int, count: int) -> bool:
-    return columns >= max(_MATRIX_FREE_BLOCKS * block_size(count), _MATRIX_FREE_COLUMNS)
+def _is_matrix_free(columns: int, count: int, is_sparse: bool = False) -> bool:
+    blocks = _KRYLOV_BLOCKS if is_sparse else _MATRIX_FREE_BLOCKS
+    return columns >= max(blocks * block_size(count), _MATRIX_FREE_COLUMNS)
