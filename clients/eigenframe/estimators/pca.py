@@ -109,7 +109,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             weights = np.concatenate([earlier_weights, weights])
         most = min(count, rows.shape[1])
         options = self._options()
-        if isinstance(wanted := options.get("components"), Integral) and wanted > most:
+        if isinstance(wanted := options.get("components"), Integral) and int(wanted) > most:
             raise InvalidInput(f"n_components is {wanted}, but the samples so far have {most}")
         with self._client() as client:
             whole = client.fit(

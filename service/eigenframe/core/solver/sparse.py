@@ -77,7 +77,9 @@ class SparseCentred:
         return SparseCentred(_transposed(self.stored), self.column_factors, self.row_factors)
 
     def dense_rows(self, chosen: Array) -> Array:
-        return self.stored.dense(chosen) - np.outer(self.row_factors[chosen], self.column_factors)
+        rows = self.stored.dense(chosen)
+        rows -= np.outer(self.row_factors[chosen], self.column_factors)
+        return rows
 
     def each(self, work: Callable[[slice, "SparseCentred"], object]) -> None:
         self.sum(lambda rows, block, _: work(rows, block), (0, 0))
