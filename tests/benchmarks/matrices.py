@@ -4,9 +4,11 @@ from functools import partial
 
 import cv2
 import numpy as np
+from scipy import sparse
+from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
-from benchmarks.timing import Table, peak_bytes, through
+from benchmarks.timing import Table, milliseconds, peak_bytes, race, through
 
 BLAS_SPIN = 0.15
 SHAPES = [
@@ -98,4 +100,40 @@ def project_float32(clients):
     project(clients, np.float32)
 
 
+def sparse_matrix(rows, columns, density, skew):
+    """Random places and values. With `skew`, a column's share of them falls as a word's does."""
+    rng, stored = np.random.default_rng(0), round(rows * columns * density)
+    shares = np.arange(1.0, columns + 1) ** -skew
+    places = rng.integers(rows, size=stored), rng.choice(columns, stored, p=shares / shares.sum())
+    return sparse.csr_array((rng.random(stored), places), shape=(rows, columns))
+
+
+def fit_sparse(clients):
+    table = Table("fit of a sparse matrix, k=50", 3, BLAS_SPIN)
+    peaks = []
+    for shape, skew in ((100_000, 20_000), 0), ((100_000, 20_000), 1), ((15_000, 130_000), 1):
+        X = sparse_matrix(*shape, 0.001, skew)
+        label = "{:,} x {:,} at 0.1%, {}".format(*shape, "like words" if skew else "uniform")
+        table.row(label, through(clients, "fit", X, 50), {"scikit-learn": partial(PCA(50).fit, X)})
+        peaks.append(peak_bytes(partial(clients["embedded"].fit, X, 50)) >> 20)
+    table.close()
+    print(f"\nExtra memory: {peaks} MiB")
+
+
+def fit_gaps(clients):
+    print("\n### fit with 30% missing, under noise of a tenth of the signal\n")
+    print("| Input | Degrees from the complete table's subspace | ms |\n|---|--:|--:|")
+    rng = np.random.default_rng(0)
+    for rows, columns, k in (200, 12, 2), (2_000, 50, 5), (100, 3_000, 8), (20_000, 200, 10):
+        X = rng.normal(size=(rows, k)) @ rng.normal(size=(k, columns))
+        X += rng.normal(5, 0.1 * X.std(), X.shape)
+        gappy = np.where(rng.random(X.shape) < 0.3, np.nan, X)
+        impute = partial(clients["embedded"].fit, gappy, k, missing="impute")
+        complete = PCA(k, svd_solver="full").fit(X).components_
+        degrees = np.degrees(subspace_angles(impute().components.T, complete.T).max())
+        taken = milliseconds(race({"ours": impute}, 1, 0)["ours"])
+        print(f"| {rows:,} x {columns:,}, k={k} | {degrees:.2f} | {taken} |")
+
+
 BENCHMARKS = [fit, fit_float32, fit_small, fit_others, project, project_float32]
+BENCHMARKS += [fit_sparse, fit_gaps]

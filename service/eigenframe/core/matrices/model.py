@@ -6,8 +6,10 @@ import numpy as np
 
 from eigenframe.contract import Array, FitOptions, InvalidInput, Model
 from eigenframe.core.matrices.samples import Counts
+from eigenframe.core.solver import dimension, discarded
+from eigenframe.core.solver.methods import Principal
 from eigenframe.core.solver.resolution import storage_error, underflows, varies
-from eigenframe.core.solver.settle import Eigenpairs, require_finite
+from eigenframe.core.solver.settle import require_finite
 from eigenframe.core.solver.summary import Summary
 
 _WEIGHT_ROUNDING = 1e-9
@@ -75,11 +77,21 @@ def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scalin
 
 
 def model_of(
-    pairs: Eigenpairs, summary: Summary, scaling: Scaling, counts: Counts, options: FitOptions
+    principal: Principal, summary: Summary, scaling: Scaling, counts: Counts, options: FitOptions
 ) -> Model:
+    pairs, norms = principal
     variances = pairs.values / scaling.divisor
-    kept = _kept_count(variances, scaling.total_variance, options.variance)
+    if options.auto_components:
+        kept = _likeliest_count(variances, summary, counts.used, options)
+    else:
+        kept = _kept_count(variances, scaling.total_variance, options.variance)
     factors = scaling.factors
+    norms = norms / scaling.divisor
+    if kept < len(variances):
+        norms = discarded.of_values(variances[kept:], norms)
+    norms = discarded.above_rounding(
+        norms, scaling.total_variance, pairs.vectors[:kept], scaling.error
+    )
     return Model(
         mean=summary.centre.copy(),
         scale=scaling.scale,
@@ -87,13 +99,25 @@ def model_of(
         components=pairs.vectors if kept == len(variances) else pairs.vectors[:kept].copy(),
         explained_variance=variances[:kept],
         total_variance=scaling.total_variance,
+        discarded_norms=norms,
+        total_weight=float(summary.size),
+        ddof=options.ddof,
         count=counts.used,
         dropped=counts.dropped,
+        chosen_by=dimension.METHOD if options.auto_components else "",
         whiten=options.whiten,
         samples=options.samples,
         constant_columns=np.empty(0, np.int64) if factors is None else np.flatnonzero(factors == 0),
         _from_solver=True,
     )
+
+
+def _likeliest_count(variances: Array, summary: Summary, used: int, options: FitOptions) -> int:
+    size, centre, squares, _ = summary
+    spent_on_mean = int(options.center and options.mean is None)
+    sides = used - spent_on_mean, int(varies(centre, squares, size).sum())
+    # Weights count repeats, unless they were scaled down to less than one a sample.
+    return dimension.likeliest_count(variances, max(size, used), sides)
 
 
 def _kept_count(variances: Array, total: float, share: float | None) -> int:
