@@ -160,7 +160,8 @@ class Model:
         Returns:
             `Contributions` of shape (n, d), or (d, n) if the model takes samples as columns.
         """
-        rows, _ = as_variables(X, self.samples, "X", like=self.columns)
+        dense = X.toarray() if is_sparse(X) else X  # The result is as large.
+        rows, _ = as_variables(dense, self.samples, "X", like=self.columns)
         check_width(rows, len(self.mean), "X", "variables")
         parts = contributions_of(self, rows)
         if self.samples == "rows":

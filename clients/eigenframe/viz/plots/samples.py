@@ -182,7 +182,7 @@ def _draw_loadings(axes: Any, model: Model, pair: tuple[int, int], reach: float)
     tips = loadings * _LONGEST_ARROW * reach / lengths.max()
     order = np.argsort(-lengths, kind="stable")
     others = [[(0, 0), tip] for tip in tips[order[_MAX_ARROWS:]]]
-    faint = {"colors": "0.8", "linewidths": 0.4, "zorder": 0}
+    faint: dict[str, Any] = {"colors": "0.8", "linewidths": 0.4, "zorder": 0}
     axes.add_collection(LineCollection(others, rasterized=len(tips) > _MAX_VECTOR_MARKERS, **faint))
     names = variable_names(model)
     named = []
