@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import decomposition
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -67,6 +68,18 @@ def test_property_mle_chooses_as_scikit_learn_does(rng):
         assert count == decomposition.PCA("mle").fit(X).n_components_
         assert count == PCA("mle").partial_fit(X[:20]).partial_fit(X[20:]).n_components_
     assert len(counts) > 3
+
+
+def test_sparse_input_gaps_and_an_automatic_count(where, rng):
+    X = table(rng, 300, 20)
+    thinned = X * (rng.random(X.shape) < 0.2)
+    ours = PCA(3, **where).fit(sparse.csr_array(thinned))
+    assert_same_fit(ours, theirs := decomposition.PCA(3, svd_solver="full").fit(thinned))
+    assert_allclose(ours.score_samples(sparse.csr_array(thinned)), theirs.score_samples(thinned))
+    gappy = np.where(rng.random(X.shape) < 0.1, np.nan, X)
+    pca = PCA("auto", missing="impute", **where).fit(gappy)
+    assert pca.n_components_ == 3
+    assert np.abs(pca.inverse_transform(pca.transform(gappy)) - X).mean() < 1
 
 
 def test_a_standardised_likelihood_is_in_the_variables_units(rng):

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eigenframe.client import Client, InvalidInput, Model, Projection, Tls
 from eigenframe.contract import Array
+from eigenframe.contract.arrays import is_sparse
+from eigenframe.contract.kinds import check_choice
 from eigenframe.estimators.likelihood import Gaussian
 from eigenframe.estimators.stand_ins import is_complete, stand_ins
 
@@ -26,6 +29,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             reach, or "mle" for those that stand out from the noise. By default all.
         whiten: Give each score unit variance.
         standardize: Divide each variable by its spread.
+        missing: At NaN, "error", or "impute" for `fit` and `transform` to work through gaps.
         address: A server, as `Client` takes it. By default it computes in this process.
         timeout: Seconds that a call may take.
         tls: How to secure the connection.
@@ -50,6 +54,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         *,
         whiten: bool = False,
         standardize: bool = False,
+        missing: str = "error",
         address: str | Sequence[str] | None = None,
         timeout: float | None = None,
         tls: Tls | None = None,
@@ -64,6 +69,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.n_components = n_components
         self.whiten = whiten
         self.standardize = standardize
+        self.missing = missing
         self.address = address
         self.timeout = timeout
         self.tls = tls
@@ -82,9 +88,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
             y: Ignored.
         """
-        rows = self._validated(X, reset=True, ensure_min_samples=2, accept_sparse="csr")
+        check_choice("missing", self.missing, ("error", "impute"))
+        rows = self._validated(X, reset=True, ensure_min_samples=2, may_have_gaps=True)
         with self._client() as client:
-            self._adopt(client.fit(rows, **self._options()))
+            self._adopt(client.fit(rows, missing=self._missing_rule(rows), **self._options()))
+        if not self.model_.converged:
+            message = "the imputation did not converge; ask for fewer components"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._seen = self.model_
         return self
 
@@ -99,6 +109,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """
         seen = getattr(self, "_seen", None)
         rows = self._validated(X, reset=seen is None, ensure_min_samples=1 if seen else 2)
+        rows = rows.toarray() if is_sparse(rows) else rows
         count = len(rows)
         weights = np.ones(count)
         if seen is not None:
@@ -128,7 +139,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X: (n, d) samples.
         """
         check_is_fitted(self)
-        rows = self._validated(X, reset=False, accept_sparse="csr")
+        rows = self._validated(X, reset=False, may_have_gaps=True)
         return self._projection(rows).scores.astype(rows.dtype, copy=False)
 
     def inverse_transform(self, X: Any) -> Array:
@@ -179,6 +190,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
     @property
@@ -198,12 +210,19 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             "whiten": self.whiten,
         }
 
-    def _validated(self, X: Any, **checks: Any) -> Any:
-        return validate_data(self, X, dtype=_FLOATS, **checks)
+    def _validated(self, X: Any, *, may_have_gaps: bool = False, **checks: Any) -> Any:
+        finite = "allow-nan" if may_have_gaps and self.missing == "impute" else True
+        return validate_data(
+            self, X, dtype=_FLOATS, accept_sparse="csr", ensure_all_finite=finite, **checks
+        )
+
+    def _missing_rule(self, rows: Any) -> str:
+        """What a sparse matrix does not store is 0, so it has no gaps to fill."""
+        return "error" if is_sparse(rows) else self.missing
 
     def _projection(self, rows: Any) -> Projection:
         with self._client() as client:
-            return client.project(self.model_, rows)
+            return client.project(self.model_, rows, missing=self._missing_rule(rows))
 
     def _gaussian(self) -> Gaussian:
         check_is_fitted(self)

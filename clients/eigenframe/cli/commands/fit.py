@@ -113,6 +113,8 @@ def run(arguments: Namespace) -> int:
     options = {n: value for n in _FIT_OPTIONS if (value := getattr(arguments, n)) is not None}
     if arguments.model and (options or arguments.weights or arguments.covariance):
         raise InvalidInput("--model applies a model as it was saved, so it takes no fitting option")
+    if arguments.covariance and arguments.impute:
+        raise InvalidInput("--covariance needs whole rows; give --drop-missing instead")
     if _merges(arguments):
         shared.refuse_with_merging(
             **shared.picked(arguments, "server", "model", "impute", *_OF_EACH_ROW)
@@ -154,7 +156,7 @@ def _table(arguments: Namespace, applied: Model | None) -> Table:
     )
     if not (arguments.drop_missing or arguments.impute):
         with blaming(arguments.table):
-            table.require_complete(DROP_ADVICE)
+            table.require_complete(f"{DROP_ADVICE}, or give --impute")
     return table
 
 
