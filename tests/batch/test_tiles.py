@@ -16,7 +16,7 @@ from support import oracle
 from support.oracle import UTM, degrees_between
 from support.servers import EIGENFRAME, until
 from support.small_files import PCD, PLY
-from support.surveys import write_survey
+from support.surveys import OREGON, geo_keys, write_las, write_survey
 
 
 def height(x, y):
@@ -289,3 +289,66 @@ def test_a_failed_write_is_not_blamed_on_an_input(tmp_path, rng, limit):
     assert "Traceback" not in done.stderr
     assert "Mend" not in done.stderr
     assert not list(tmp_path.glob("out/[!.]*"))
+
+
+@pytest.mark.parametrize(
+    "scales", [{"k": [10, 60, 20]}, {"k": "optimal"}, {"radius": [0.4, 0.8]}], ids=str
+)
+def test_features_are_the_whole_clouds(tmp_path, rng, embedded, scales):
+    points = rng.permutation(terrain(rng, 9000)) + UTM
+    points[::50] = np.nan
+    written = tiles(split(tmp_path, points), tmp_path / "out", tile_points=1500, **scales)
+    whole = embedded.features(points, **scales)
+    for column, scale in enumerate(whole.scales):
+        same = np.isclose(
+            field(written, f"entropy_{scale}"), whole.entropy[:, column], atol=1e-4, equal_nan=True
+        )
+        assert (~same).sum() <= 2  # A neighbour may tie with the next in float32.
+        assert_array_equal(
+            field(written, f"feature_status_{scale}")[same], whole.status[same, column]
+        )
+    assert "normal_x" not in read_cloud(written[0]).fields
+
+
+def test_the_command_reports_the_unit_and_the_statuses(run, caplog, tmp_path, rng):
+    points = rng.random((1500, 3)) * (50, 50, 0)
+    points[:2, 2] = 500, 900
+    for name, part in (("a.las", points[:700]), ("b.las", points[700:])):
+        write_las(tmp_path / name, part, geo_keys(OREGON), withheld=np.arange(len(part)) > 689)
+    run("tiles", "a.las", "b.las", "-o", "out", "--radius", "15,20", "--outputs", "dip")
+    assert "radii and results: foot" in caplog.text
+    assert "a.las: 700 points: 688 ok, 10 missing, 2 too few neighbours at r15; 688" in caplog.text
+    assert "In all: 1,500 points: 1,378 ok, 120 missing, 2 too few" in caplog.text
+    assert laspy.read(tmp_path / "out/b.las").dip_r20[:690].max() == 0
+    run("tiles", *split(tmp_path, points), "-o", "other", "-k", 9, "--radius", 15)
+    assert "not stated" in caplog.text
+    assert "part0.pcd: 500 points: 498 ok, 2 too few neighbours\n" in caplog.text
+
+
+@pytest.mark.parametrize("stations", [1, 2])
+def test_an_e57_file_gives_a_ply_that_faces_each_station(tmp_path, rng, caplog, stations):
+    pye57 = pytest.importorskip("pye57")
+    with pye57.E57(str(tmp_path / "a.e57"), "w") as file:
+        for number, side in enumerate([1, -1][:stations]):
+            points = np.c_[rng.uniform(-9, 9, (2500, 2)), rng.normal(-2 * side, 0.01, 2500)]
+            points[[5, 2400]] = 0  # Each is the only one in its part.
+            columns = {f"cartesian{a}": v.copy() for a, v in zip("XYZ", points.T, strict=True)}
+            extra = {"intensity": rng.random(2500)} if number else {}
+            file.write_scan_raw(
+                columns | extra,
+                rotation=np.array([0.0, 0, 0, 1]),
+                translation=UTM + np.array([0, 0, 2 * side]),
+            )
+    with caplog.at_level("INFO"):
+        (written,) = tiles(tmp_path / "a.e57", tmp_path / "out", k=20, tile_points=1000)
+    assert (written.name, "results: metre" in caplog.text) == ("a.ply", True)
+    before, after = read_cloud(tmp_path / "a.e57"), read_cloud(written)
+    assert_array_equal(after.points, before.points)
+    assert_array_equal(after.viewpoint, before.viewpoint)
+    for name, values in before.fields.items():
+        assert_array_equal(after.fields[name], values)
+    usable = np.isfinite(after.points[:, 0])
+    assert (~usable).sum() == 2 * stations
+    truth, normals = oracle.fits(after.points[usable], 20), normals_in([written])[usable]
+    assert degrees_between(normals, truth.normals)[truth.well_defined].max() < 0.05
+    assert_array_equal(np.sign(normals[:, 2]), np.repeat([1, -1][:stations], 2498))

@@ -2,14 +2,24 @@
 
 import sys
 
-from benchmarks import accuracy, clouds, depth, everything, feeds, matrices, robotics, scale
+from benchmarks import (
+    accuracy,
+    clouds,
+    depth,
+    everything,
+    features,
+    feeds,
+    matrices,
+    robotics,
+    scale,
+)
 from eigenframe.client import Client
 from eigenframe.core.pool import thread_count
 from support.servers import running_server
 
 benchmarks = {
     benchmark.__name__: benchmark
-    for module in (clouds, everything, accuracy, robotics, depth, feeds, matrices, scale)
+    for module in (clouds, everything, accuracy, robotics, features, depth, feeds, matrices, scale)
     for benchmark in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(benchmarks):

@@ -69,6 +69,8 @@ def test_arrays_have_their_declared_shapes_and_size(ef, cloud, name):
         asked = {"outputs": outputs} if kind.output_names() else {}
         result = getattr(ef, name)(cloud, **required(name), **asked)
         arrays = {n: a for n in kind.declared() if (a := getattr(result, n)) is not None}
+        if name == "features":  # Its shapes are declared for one scale.
+            arrays = {field: array[:, 0] for field, array in arrays.items()}
         for field, array in arrays.items():
             assert (array.shape[1:], array.dtype) == kind.declared()[field][:2]
         assert sum(array[0].nbytes for array in arrays.values()) == kind.row_bytes(outputs)
@@ -106,6 +108,7 @@ def test_a_stream_takes_any_cloud_as_queries(ef, cloud):
     [
         *((name, name, ()) for name in ANALYSES),
         ("tiles", "normals", ["queries", "window"]),
+        ("tiles", "features", []),
         ("ros", "normals", ["queries"]),
         ("ros", "axes", []),
     ],

@@ -29,6 +29,7 @@ CASES = {
         "normals window=301, image",
         "normals, every output, planar_scan",
         "voxels 1e-05 vgicp consistent, volume",
+        "features at four k, surface",
         "localizability, volume",
     ],
 )

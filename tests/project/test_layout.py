@@ -43,6 +43,7 @@ MAY_IMPORT = {
         "pyproj",
         "pyarrow",
         "pye57",
+        "trimesh",
         "rosbags",
         "mcap",
     },

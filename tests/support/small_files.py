@@ -1,4 +1,4 @@
-"""A small cloud in each encoding of PCD and PLY."""
+"""A small cloud in each encoding of PCD and PLY, and as PTX."""
 
 import struct
 
@@ -26,3 +26,20 @@ SAMPLES = {
     + struct.pack("<B3iB4i", 3, 0, 1, 2, 4, 0, 1, 2, 0)
     + POINTS.tobytes(),
 }
+
+PTX = b"""2
+2
+10 20 30
+0 1 0
+-1 0 0
+0 0 1
+0 1 0 0
+-1 0 0 0
+0 0 1 0
+10 20 30 1
+1.5 2 3 0.25 255 0 7
+0 0 0 0.5 0 0 0
+4 -5.25 6 0.75 1 2 3
+7 8 9 1 4 5 6
+"""
+"""POINTS and a ray with no return, from a scanner that is turned a quarter about z and moved."""

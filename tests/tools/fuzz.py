@@ -16,8 +16,9 @@ from eigenframe.formats import read_cloud, write_cloud
 from eigenframe.v1 import cloud_pb2
 from eigenframe.wire.values import parse
 from support.bags import write_bag
+from support.meshes import MESHES
 from support.messages import forwarded
-from support.small_files import POINTS, ROWS, SAMPLES
+from support.small_files import POINTS, PTX, ROWS, SAMPLES
 from support.surveys import OREGON, geo_keys, write_las
 from support.text_files import SAVED
 
@@ -40,7 +41,8 @@ def seeds(folder):
     with_list = SAMPLES["ascii.ply"].replace(b"end_", b"property list uchar int ids\nend_")
     written["list.ply"] = with_list.replace(ROWS, ROWS.replace(b"\n", b" 2 7 8\n"))
     np.save(plain := io.BytesIO(), POINTS)
-    return SAMPLES | written | {
+    return SAMPLES | MESHES | written | {
+        "a.ptx": PTX,
         "plain.npy": plain.getvalue(),
         "a.xyz": SAVED["CloudCompare"][:300].encode(),
         "a.txt": SAVED["a survey"][:300].encode(),

@@ -21,6 +21,7 @@ import numpy as np
 
 from eigenframe.contract import Cloud, FitOptions
 from eigenframe.contract.analyses.axes import AxesOptions
+from eigenframe.contract.analyses.features import FeaturesOptions
 from eigenframe.contract.analyses.localizability import LocalizabilityOptions
 from eigenframe.contract.analyses.normals import OUTPUTS, NormalsOptions
 from eigenframe.contract.analyses.segments import SegmentsOptions
@@ -187,6 +188,12 @@ def cloud_cases():
     for shape in (surface, volume):
         for radius, most in ((0.01, 2_000_000), (0.1, 200_000), (0.6, 200_000), (9, any_size)):
             yield f"normals radius={radius}", shape, unsigned(radius=radius), most
+    for shape in (surface, volume):
+        yield "features at four k", shape, FeaturesOptions(k=[10, 20, 50, 100]), 2_000_000
+        yield "features at the optimal k", shape, FeaturesOptions(k="optimal"), 2_000_000
+        yield "features at radii", shape, FeaturesOptions(radius=[0.01, 0.03, 0.1]), 200_000
+    yield "features at 64 k", volume, FeaturesOptions(k=range(3, 67), outputs=()), 200_000
+    yield "features, the better k", volume, FeaturesOptions(k=[9, 4096], optimal=True), 18_000
     yield "normals at queries", surface, queried(lambda p: p + 0.001, k=20), any_size
     yield "normals at wider queries", surface, queried(lambda p: p[:9].astype(float)), any_size
     yield "normals at queries aside", surface, queried(lambda p: p[::9] + 9, k=20), any_size

@@ -47,4 +47,4 @@ def parts_of(path: Path, most: int, reading: Reading) -> Iterator[Cloud]:
 def for_analysis(part: Cloud, path: Path) -> Cloud:
     """An empty file has no coordinates whose unit could matter."""
     with blaming(path):
-        return part.for_analysis() if len(part) else part
+        return part.for_analysis(is_part=True) if len(part) else part

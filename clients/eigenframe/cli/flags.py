@@ -10,6 +10,7 @@ from typing import Any
 
 from eigenframe.contract import Cloud, FileError, kinds
 from eigenframe.contract.analyses import declared_analyses
+from eigenframe.contract.filters import number_or_word
 from eigenframe.contract.options import STANDING_BOXES, Option
 from eigenframe.formats import read_cloud
 from eigenframe.formats.files import blaming
@@ -73,6 +74,8 @@ def _described(option: Option) -> dict[str, Any]:
             keywords = {"type": int}
         case kinds.Positive():
             keywords = {"type": float}
+        case kinds.Several():
+            keywords = {"type": _numbers, "metavar": "A,B"}
         case kinds.Position() | kinds.Direction():
             keywords = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
         case kinds.Names(choices, groups):
@@ -94,6 +97,12 @@ def _described(option: Option) -> dict[str, Any]:
 
 def _names(text: str) -> list[str]:
     return text.replace(",", " ").split()
+
+
+def _numbers(text: str) -> Any:
+    """One number, or a list if there is a comma. A word is left for the option to judge."""
+    values = list(map(number_or_word, _names(text)))
+    return values[0] if len(values) == 1 and "," not in text else values
 
 
 def _field_or_file(text: str) -> str | Path:
@@ -119,7 +128,7 @@ def _further_cloud(path: Path, arguments: Namespace) -> Cloud:
     try:
         cloud = read_cloud(path, lengths=arguments.lengths)
     except FileError:
-        cloud = read_cloud(path, **for_reading(arguments))
+        cloud = read_cloud(path, **for_reading(arguments) | {"keep": ()})
     with blaming(path):
         cloud.for_analysis()  # Refuses degrees.
     return cloud

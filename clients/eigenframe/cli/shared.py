@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from eigenframe.formats.tables import Table
 
 CLOUD_FORMATS = (
-    "PCD, PLY, LAS, LAZ, E57, text, .bin, .npy, a depth image, a ROS bag, MCAP, or a folder of them"
+    "PCD, PLY, LAS, LAZ, E57, PTX, text, .bin, .npy, a mesh, a depth image, a ROS bag, MCAP, or a "
+    "folder of them"
 )
 WRITTEN_FORMATS = ("pcd", "ply", "las", "laz", "csv", "npy")
 
@@ -62,11 +63,20 @@ def add_cloud_arguments(parser: ArgumentParser) -> None:
     add("--depth-scale", type=float, metavar="S", help=meaning)
     add("--frame", type=int, metavar="N", help="only this frame, counting from 0")
     add_lengths_argument(parser)
+    add_keep_argument(parser)
 
 
 def add_lengths_argument(parser: ArgumentParser) -> None:
     meaning = "x and y are lengths, though they seem to be degrees"
     parser.add_argument("--lengths", action="store_true", help=meaning)
+
+
+def add_keep_argument(parser: ArgumentParser) -> None:
+    meaning = (
+        "use only such points, as classification=2,6 or 'z<120', also with != <= > >=; the others "
+        "keep their rows, as missing. Give it again for each further condition"
+    )
+    parser.add_argument("--keep", action="append", metavar="FIELD=A,B", help=meaning)
 
 
 def add_analysis_arguments(parser: ArgumentParser, analysis: str, *omit: str) -> None:

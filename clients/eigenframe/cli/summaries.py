@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenframe.contract import Array, CloudResult, Model, Status
+from eigenframe.contract import Array, CloudResult, Model
 from eigenframe.contract.analyses.axes import Axes
 from eigenframe.contract.analyses.localizability import Localizability
 from eigenframe.contract.analyses.normals import Normals
 from eigenframe.contract.analyses.segments import Segments
 from eigenframe.contract.analyses.voxels import Voxels
+from eigenframe.formats.results import StatusCounts
 
 if TYPE_CHECKING:
     from eigenframe.formats.tables import Table
@@ -82,9 +83,8 @@ def _places(size: float) -> int:
 
 
 def describe_normals(normals: Normals) -> str:
-    counts = np.bincount(normals.status, minlength=len(Status))
-    parts = [f"{counts[s]:,} {s.name.lower().replace('_', ' ')}" for s in Status if counts[s]]
-    return f"{len(normals.status):,} points: {', '.join(parts)}; {describe_signs(normals)}"
+    counts = StatusCounts.among({"status": normals.status})
+    return f"{counts.described()}; {describe_signs(normals)}"
 
 
 def describe_signs(result: Normals | Voxels) -> str:

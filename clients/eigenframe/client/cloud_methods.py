@@ -6,15 +6,16 @@ from typing import Any, cast
 from eigenframe.client.session import Session, as_function
 from eigenframe.contract import as_cloud
 from eigenframe.contract.analyses.axes import Axes, AxesOptions
+from eigenframe.contract.analyses.features import Features, FeaturesOptions
 from eigenframe.contract.analyses.localizability import Localizability, LocalizabilityOptions
-from eigenframe.contract.analyses.normals import Normals, NormalsOptions
+from eigenframe.contract.analyses.normals import FEATURES, Normals, NormalsOptions
 from eigenframe.contract.analyses.segments import Segments, SegmentsOptions
 from eigenframe.contract.analyses.voxels import Voxels, VoxelsOptions
 from eigenframe.contract.options import Options
 
 __all__ = [
-    "Axes", "Localizability", "Normals", "Segments", "Voxels",
-    "axes", "localizability", "normals", "segments", "voxels",
+    "Axes", "Features", "Localizability", "Normals", "Segments", "Voxels",
+    "axes", "features", "localizability", "normals", "segments", "voxels",
 ]  # fmt: skip
 
 
@@ -161,6 +162,49 @@ class CloudMethods(Session):
         )
         return cast(Normals, self.analyse(cloud, options, timeout=timeout))
 
+    def features(
+        self,
+        cloud: Any,
+        *,
+        k: Any = None,
+        radius: Any = None,
+        optimal: bool | None = None,
+        outputs: Sequence[str] = FEATURES,
+        keep_zeros: bool | None = None,
+        keep_withheld: bool | None = None,
+        timeout: float | None = None,
+    ) -> Features:
+        """Every point's eigen-features at several scales, from one search.
+
+        Each scale gives what `normals` gives with that k or radius. With neither `k` nor `radius`,
+        the scales are k = 10, 20 and 50.
+
+        Args:
+            cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
+                and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
+            k: The scales, as a list of counts of nearest points that include the point itself.
+                "optimal" gives one scale: each point's k of least entropy, from 10 to 100.
+            radius: The scales, as a list of distances in the cloud's unit. Beside `k`, one
+                distance, which bounds every neighbourhood.
+            optimal: Choose each point's k as "optimal" does, but among the values of `k`.
+            outputs: The attributes of `Features` to compute. "features" names the default eight.
+            keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
+            keep_withheld: Points marked as withheld are used. By default the cloud says.
+            timeout: Seconds that the call may take. By default the client's.
+
+        Returns:
+            `Features`, whose arrays are (N, scales), with the scales in the order given.
+        """
+        options = FeaturesOptions(
+            k=k,
+            radius=radius,
+            optimal=optimal,
+            outputs=outputs,
+            keep_zeros=keep_zeros,
+            keep_withheld=keep_withheld,
+        )
+        return cast(Features, self.analyse(cloud, options, timeout=timeout))
+
     def voxels(
         self,
         cloud: Any,
@@ -255,5 +299,6 @@ class CloudMethods(Session):
 axes = as_function(CloudMethods, CloudMethods.axes)
 segments = as_function(CloudMethods, CloudMethods.segments)
 normals = as_function(CloudMethods, CloudMethods.normals)
+features = as_function(CloudMethods, CloudMethods.features)
 voxels = as_function(CloudMethods, CloudMethods.voxels)
 localizability = as_function(CloudMethods, CloudMethods.localizability)

@@ -16,6 +16,13 @@ from eigenframe.formats.reading import Reading
 
 TEXT_SUFFIXES = (".xyz", ".pts", ".csv", ".txt", ".tsv", ".asc", ".xyzn", ".xyzrgb")
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
+MESH_READERS = {
+    ".obj": "meshes:read_obj",
+    ".stl": "meshes:read_stl",
+    ".off": "meshes:read_off",
+    ".gltf": "meshes:read_gltf",
+    ".glb": "meshes:read_gltf",
+}
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 PART_READERS = {
     ".pcd": "pcd:read_pcd",
@@ -27,6 +34,8 @@ PART_READERS = {
 READERS = {
     **PART_READERS,
     ".e57": "e57:read_e57",
+    ".ptx": "ptx:read_ptx",
+    **MESH_READERS,
     ".bin": "headerless:read_bin",
     ".npy": "npy:read_npy",
     ".cdr": "bags.messages:read_cdr",
@@ -66,7 +75,12 @@ def read_parts(path: Path, most: int | None, reading: Reading) -> Iterator[Cloud
             if not file.peek(1):
                 raise FileError("the file is empty")
             reader = _function(READERS[suffix])
-            parts = reader(file, most) if suffix in PART_READERS else [reader(file, reading)]
+            if suffix in PART_READERS:
+                parts = reader(file, most)
+            elif suffix == ".e57":
+                parts = reader(file, reading, most)
+            else:
+                parts = [reader(file, reading)]
             if suffix in _WITH_SIDECARS:
                 parts = [sidecars.completed(path, cloud) for cloud in parts]
             for part in map(reading.applied_to, parts):

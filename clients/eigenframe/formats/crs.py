@@ -54,6 +54,12 @@ def z_scale(text: str) -> float:
     )
 
 
+def unit_of(text: str) -> str | None:
+    """The name of the unit of x and y, if the system states one."""
+    system = _parsed(text) if text else None
+    return str(system.axis_info[0].unit_name) if system is not None and system.axis_info else None
+
+
 def has_vertical(text: str) -> bool:
     system = _parsed(text)
     return system is not None and len(system.axis_info) > 2

@@ -1,6 +1,7 @@
 """Reading E57, through libE57Format. Each scan is placed by its pose."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +12,7 @@ from eigenframe.contract.cloud import is_lone_zero
 from eigenframe.formats import fields
 from eigenframe.formats.files import library_errors
 from eigenframe.formats.reading import Reading
+from eigenframe.formats.scans import Survey, as_one_cloud
 
 with needs_extra("e57", "Reading E57"):
     import pye57
@@ -28,59 +30,99 @@ _NAMES = {"colorRed": "red", "colorGreen": "green", "colorBlue": "blue"} | {
 }
 
 
-def read_e57(file: BinaryIO, reading: Reading) -> Cloud:
-    """All scans as one cloud. If there are several, the field `scan` numbers them."""
+def read_e57(file: BinaryIO, reading: Reading, most: int | None = None) -> Iterator[Cloud]:
+    """All scans as one cloud, or as its parts of at most `most` points."""
     path = Path(file.name)
-    scans = [read_scan(path, index, reading) for index in range(scan_count(path))]
-    if len(scans) < 2:
-        return scans[0] if scans else Cloud(np.empty((0, 3)))
-    names = dict.fromkeys(name for scan in scans for name in scan.fields)
-    columns = {
-        name: np.concatenate([s.fields.get(name, np.full(len(s), np.nan)) for s in scans])
-        for name in names
-    }
-    columns["scan"] = np.repeat(np.arange(len(scans), dtype=np.int32), list(map(len, scans)))
-    stations = _stations(scans)
-    viewpoints = None if stations is None else stations[columns["scan"]]
-    points = np.concatenate([scan.points for scan in scans])
-    return Cloud(points, columns, viewpoint=viewpoints, crs=scans[0].crs)
-
-
-def _stations(scans: list[Cloud]) -> Array | None:
-    """(scans, 3) where each was taken, if their poses tell.
-
-    One scan may have no shift, as the reference for the others. Several that have none, or all
-    with the same, were moved into place before they were stored.
-    """
-    stations = np.array([np.zeros(3) if s.viewpoint is None else s.viewpoint for s in scans])
-    unmoved = sum(scan.viewpoint is None for scan in scans)
-    return stations if unmoved <= 1 and np.ptp(stations, axis=0).any() else None
+    with _opened(path) as source:
+        scans = [_Scan(source, index, reading) for index in range(source.scan_count)]
+        if most is None or not any(scan.size for scan in scans):
+            yield as_one_cloud([scan.whole() for scan in scans])
+            return
+        survey = Survey([scan.without_rows() for scan in scans])
+        for number, scan in enumerate(scans):
+            with closing(scan.parts(most)) as parts:  # Its reader must close before the file.
+                yield from (survey.part(number, rows) for rows in parts)
 
 
 def scan_count(path: Path) -> int:
-    with library_errors("E57 file"), pye57.E57(str(path)) as file:
-        return int(file.scan_count)
+    with _opened(path) as source:
+        return int(source.scan_count)
 
 
 def read_scan(path: Path, index: int, reading: Reading) -> Cloud:
-    with library_errors("E57 file"), pye57.E57(str(path)) as file:
-        header = file.get_header(index)
-        columns = dict(_columns(file.image_file, header, path.stat().st_size))
+    with _opened(path) as source:
+        return _Scan(source, index, reading).whole()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    with library_errors("E57 file"), pye57.E57(str(path)) as source:
+        yield source
+
+
+class _Scan:
+    """pye57's own reader drops invalid points and unknown fields, and narrows colours to bytes."""
+
+    def __init__(self, source: Any, index: int, reading: Reading) -> None:
+        self._source = source
+        self._header = header = source.get_header(index)
+        self.size = int(header.point_count)
+        if self.size > 8 * (stored := Path(source.path).stat().st_size):
+            raise FileError(f"the file is truncated: {stored} bytes cannot hold {self.size} points")
+        prototype = libe57.StructureNode(header.points.prototype())
+        types = {name: _type_of(prototype[name]) for name in header.point_fields}
+        self._types = {name: kind for name, kind in types.items() if kind is not None}
+        self._turn, self._shift = _pose(header.node)
+        self._marks_zeros = self._shift.any() and not reading.keep_zeros
+        is_stated = source.root.isDefined("coordinateMetadata")
+        self._system = source.root["coordinateMetadata"].value() if is_stated else ""
+
+    def without_rows(self) -> Cloud:
+        return self._placed(self._no_columns())
+
+    def whole(self) -> Cloud:
+        batches = [self._no_columns(), *self._batches(_BATCH)]
+        return self._placed({n: np.concatenate([b[n] for b in batches]) for n in self._types})
+
+    def parts(self, most: int) -> Generator[Cloud, None, None]:
+        """Whether (0, 0, 0) is repeated takes a pass of its own over a scan of several parts."""
+        zeros = None
+        if self._marks_zeros and self.size > most:
+            zeros = sum(_at_sensor(_points(batch)).sum() for batch in self._batches(most))
+        with closing(self._batches(most)) as batches:
+            yield from (self._placed(batch, zeros) for batch in batches)
+
+    def _no_columns(self) -> dict[str, Array]:
+        return {name: np.empty(0, kind) for name, kind in self._types.items()}
+
+    def _batches(self, most: int) -> Generator[dict[str, Array], None, None]:
+        if not self.size:
+            return
+        rows = np.empty((len(self._types), min(most, self.size)))
+        buffers = libe57.VectorSourceDestBuffer()
+        image = self._source.image_file
+        for name, row in zip(self._types, rows, strict=True):
+            buffers.append(libe57.SourceDestBuffer(image, name, row, len(row), True, True))
+        done = 0
+        with closing(self._header.points.reader(buffers)) as reader:
+            while count := reader.read():
+                done += count
+                pairs = zip(self._types.items(), rows, strict=True)
+                yield {name: row[:count].astype(kind) for (name, kind), row in pairs}
+        if done != self.size:
+            raise FileError(f"the file is truncated: a scan lacks some of its {self.size} points")
+
+    def _placed(self, columns: dict[str, Array], zeros: int | None = None) -> Cloud:
         points = _points(columns)
-        viewpoint = None
-        turn, shift = _pose(header.node)
-        if shift.any():
-            viewpoint = shift
-            if not reading.keep_zeros:
-                _mark_no_returns(points)
-        if header.has_pose():
-            points = points @ turn.T + shift
+        if self._marks_zeros:
+            _mark_no_returns(points, zeros)
+        if self._header.has_pose():
+            points = points @ self._turn.T + self._shift
             if columns.keys() >= set(_NORMALS):
-                turned = turn @ [columns[name] for name in _NORMALS]
+                turned = self._turn @ [columns[name] for name in _NORMALS]
                 columns.update(zip(_NORMALS, turned, strict=True))
-        stated = file.root.isDefined("coordinateMetadata")
-        system = file.root["coordinateMetadata"].value() if stated else ""
-        return Cloud(points, fields.renamed(columns, _NAMES), viewpoint=viewpoint, crs=system)
+        viewpoint = self._shift if self._shift.any() else None
+        return Cloud(points, fields.renamed(columns, _NAMES), viewpoint=viewpoint, crs=self._system)
 
 
 def _pose(scan: Any) -> tuple[Array, Array]:
@@ -103,39 +145,18 @@ def _pose(scan: Any) -> tuple[Array, Array]:
     return Quaternion(rotation).rotation_matrix, shift
 
 
-def _mark_no_returns(points: Array) -> None:
-    """Once the pose has moved them, repeated (0, 0, 0) could not be told from real points."""
-    at_sensor = ~points.any(axis=1)
-    if not is_lone_zero(int(at_sensor.sum())):
+def _mark_no_returns(points: Array, zeros: int | None = None) -> None:
+    """Once the pose has moved them, repeated (0, 0, 0) could not be told from real points.
+
+    If these are only some of a scan's points, `zeros` is how many the whole scan has.
+    """
+    at_sensor = _at_sensor(points)
+    if not is_lone_zero(int(at_sensor.sum()) if zeros is None else zeros):
         points[at_sensor] = np.nan
 
 
-def _columns(image: Any, header: Any, size: int) -> Iterator[tuple[str, Array]]:
-    """pye57's own reader drops invalid points and unknown fields, and narrows colours to bytes."""
-    if header.point_count > 8 * size:
-        raise FileError(
-            f"the file is truncated: {size} bytes cannot hold {header.point_count} points"
-        )
-    prototype = libe57.StructureNode(header.points.prototype())
-    types = {name: kind for name in header.point_fields if (kind := _type_of(prototype[name]))}
-    batch = np.empty((len(types), _BATCH))
-    buffers = libe57.VectorSourceDestBuffer()
-    for name, row in zip(types, batch, strict=True):
-        buffers.append(libe57.SourceDestBuffer(image, name, row, _BATCH, True, True))
-    parts = [np.empty((len(types), 0))]
-    if header.point_count:
-        reader = header.points.reader(buffers)
-        try:
-            while count := reader.read():
-                parts.append(batch[:, :count].copy())
-        finally:
-            reader.close()
-    if sum(part.shape[1] for part in parts) != header.point_count:
-        raise FileError(
-            f"the file is truncated: a scan lacks some of its {header.point_count} points"
-        )
-    for index, (name, kind) in enumerate(types.items()):
-        yield name, np.concatenate([part[index] for part in parts]).astype(kind, copy=False)
+def _at_sensor(points: Array) -> Array:
+    return np.asarray(~points.any(axis=1))
 
 
 def _type_of(node: Any) -> np.dtype[Any] | None:

@@ -13,6 +13,7 @@ from eigenframe.contract import Cloud, FileError
 from eigenframe.formats.clouds import (
     BAG_SUFFIXES,
     DEPTH_SUFFIXES,
+    MESH_READERS,
     READERS,
     TEXT_SUFFIXES,
     read_file,
@@ -64,6 +65,7 @@ def read_cloud(path: str | PathLike[str], **options: Any) -> Cloud:
             lengths: x and y are lengths, though they seem to be degrees.
             keep_zeros: Repeated (0, 0, 0) are real points.
             keep_withheld: Points marked as withheld are used.
+            keep: Only points that meet these conditions are used, as "classification=2,6".
 
     Returns:
         A `Cloud` with (N, 3) points in the file's own unit, order and precision.
@@ -131,12 +133,14 @@ def _chained(recordings: list[Recording]) -> Iterator[Entry]:
 def scan_files(folder: Path, reading: Reading | None = None) -> list[Path]:
     """Text files beside scans of another kind are their poses, times or calibration.
 
-    Images beside them are pictures, unless there are intrinsics to read them by.
+    Images beside them are pictures, unless there are intrinsics to read them by. Meshes
+    beside them are models.
     """
     shown = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
     notes = (".txt", ".csv", ".tsv")
-    clouds = [suffix for suffix in READERS if suffix not in (*notes, *DEPTH_SUFFIXES)]
-    kinds = clouds, BAG_SUFFIXES, TEXT_SUFFIXES, DEPTH_SUFFIXES
+    meshes = tuple(MESH_READERS)
+    clouds = [suffix for suffix in READERS if suffix not in (*notes, *meshes, *DEPTH_SUFFIXES)]
+    kinds = clouds, BAG_SUFFIXES, TEXT_SUFFIXES, meshes, DEPTH_SUFFIXES
     has_intrinsics = reading is not None and reading.intrinsics is not None
     for suffixes in (DEPTH_SUFFIXES, *kinds) if has_intrinsics else kinds:
         if files := [path for path in shown if path.suffix.lower() in suffixes]:

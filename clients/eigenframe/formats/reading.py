@@ -7,6 +7,7 @@ from typing import Any
 from eigenframe.contract import Array, Cloud, InvalidInput
 from eigenframe.contract.arrays import numeric_array
 from eigenframe.contract.depth import as_intrinsics
+from eigenframe.contract.filters import as_conditions
 from eigenframe.contract.kinds import check_choice, check_positive
 
 PRECISIONS = ("float32", "float64")
@@ -26,8 +27,10 @@ class Reading:
     lengths: bool = False
     keep_zeros: bool = False
     keep_withheld: bool = False
+    keep: Any = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "keep", as_conditions(self.keep))
         if self.dtype is not None:
             check_choice("dtype", self.dtype, PRECISIONS)
         if self.intrinsics is not None:
@@ -37,13 +40,14 @@ class Reading:
 
     def applied_to(self, cloud: Cloud) -> Cloud:
         """The options that mean the same in every format."""
-        if not (self.lengths or self.keep_zeros or self.keep_withheld):
+        if not (self.lengths or self.keep_zeros or self.keep_withheld or self.keep):
             return cloud
         return replace(
             cloud,
             in_degrees=cloud.in_degrees and not self.lengths,
             keep_zeros=cloud.keep_zeros or bool(self.keep_zeros),
             keep_withheld=bool(self.keep_withheld),
+            keep=self.keep,
         )
 
 

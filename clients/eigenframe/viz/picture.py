@@ -13,12 +13,14 @@ import numpy as np
 from eigenframe.contract import Array, Cloud, Status
 from eigenframe.contract.analyses.axes import Axes
 from eigenframe.contract.analyses.localizability import Localizability
-from eigenframe.contract.analyses.normals import OUTPUTS, Normals
+from eigenframe.contract.analyses.normals import ATTITUDES, OUTPUTS, Normals
 from eigenframe.contract.analyses.segments import Segments
 from eigenframe.contract.analyses.voxels import Voxels
 from eigenframe.viz import colours, lines
 
-SCALAR_OUTPUTS = tuple(name for name in OUTPUTS if not Normals.declared()[name].shape)
+SCALAR_OUTPUTS = tuple(
+    name for name in OUTPUTS if not Normals.declared()[name].shape and name not in ATTITUDES
+)
 AXIS_COLOURS = np.array([[1.0, 0.1, 0.1], [0.1, 0.9, 0.1], [0.15, 0.4, 1.0]])
 AXIS_SIGMAS = 2.5
 

@@ -14,6 +14,7 @@ from eigenframe.contract.arrays import Array, finite_array, real_array
 from eigenframe.contract.columns import column_names, matched_columns
 from eigenframe.contract.depth import DepthImage, depth_image
 from eigenframe.contract.errors import InvalidInput
+from eigenframe.contract.filters import as_conditions, rows_meeting
 from eigenframe.contract.laser_scan import is_laser_scan, scan_fields, scan_points
 from eigenframe.contract.pointcloud2 import decode_fields
 from eigenframe.contract.viewpoints import (
@@ -43,6 +44,8 @@ class Cloud:
             along, and never applied.
         keep_zeros: Repeated (0, 0, 0) are real points, not missing returns.
         keep_withheld: Points whose field `withheld` is 1 are used. LAS means them as deleted.
+        keep: Conditions on fields, as "classification=2,6", a list of such, or a dictionary of
+            the values allowed. A point that fails one keeps its row, and counts as missing.
         height: Rows of an organised cloud.
         planar: It is a 2D scan: every point has the same z, and analyses answer in that plane.
         depth: The image that `from_depth` made it of, for as long as it has that image's points.
@@ -64,6 +67,7 @@ class Cloud:
     sensor_orientation: Array | None = None
     keep_zeros: bool = False
     keep_withheld: bool = False
+    keep: Any = ()
     height: int = 1
     planar: bool = False
     depth: DepthImage | None = field(default=None, repr=False)
@@ -100,6 +104,7 @@ class Cloud:
         if not (isinstance(self.z_scale, Real) and 0 < self.z_scale < np.inf):
             raise InvalidInput(f"z_scale must be a positive, finite number, got {self.z_scale!r}")
         object.__setattr__(self, "fields", fields)
+        object.__setattr__(self, "keep", as_conditions(self.keep))
         for name, length in (("up", 3), ("sensor_orientation", 4)):
             if (vector := getattr(self, name)) is not None:
                 object.__setattr__(self, name, finite_array(vector, name, (length,)))
@@ -184,21 +189,50 @@ class Cloud:
                 "so as the file is read, with the lengths option (--lengths)"
             )
 
-    def for_analysis(self) -> Cloud:
-        """The same rows in one unit of length, with NaN for each withheld point."""
+    def keeping(self, *conditions: str, **allowed: Any) -> Cloud:
+        """The same rows, of which analyses use only those that also meet every condition.
+
+        Args:
+            conditions: Each as "classification=2,6", "classification!=7" or "z<120".
+            allowed: For a field's name, the value or the list of values to keep.
+        """
+        return replace(self, keep=[*self.keep, *conditions, *as_conditions(allowed)])
+
+    def for_analysis(self, *, is_part: bool = False) -> Cloud:
+        """The same rows in one unit of length, with NaN for each point withheld or not kept.
+
+        Unless it `is_part` of a larger cloud, `keep` must leave it some point.
+        """
         self.require_lengths()
         if self.crs and self.up is None:
-            return replace(self, up=vertical_of(self.crs, self.points)).for_analysis()
-        withheld = None if self.keep_withheld else self.fields.get("withheld")
-        if withheld is not None and (withheld.ndim > 1 or not (withheld == 1).any()):
-            withheld = None
-        if withheld is None and self.z_scale == 1:
+            upright = replace(self, up=vertical_of(self.crs, self.points))
+            return upright.for_analysis(is_part=is_part)
+        left_out = self._left_out(is_part)
+        if left_out is None and self.z_scale == 1:
             return self
         points = self.in_one_unit(self.points)
-        if withheld is not None:
-            points = np.where((withheld == 1)[:, None], np.nan, points)
+        if left_out is not None:
+            points = np.where(left_out[:, None], np.nan, points)
         viewpoint = None if self.viewpoint is None else self.in_one_unit(self.viewpoint)
-        return replace(self, points=points, viewpoint=viewpoint, z_scale=1.0, keep_withheld=True)
+        return replace(
+            self, points=points, viewpoint=viewpoint, z_scale=1.0, keep_withheld=True, keep=()
+        )
+
+    def _left_out(self, is_part: bool) -> Array | None:
+        """(N,) booleans, or None if no field rules any point out."""
+        withheld = None if self.keep_withheld else self.fields.get("withheld")
+        left_out = None if withheld is None or withheld.ndim > 1 else withheld == 1
+        if self.keep and len(self):
+            kept = rows_meeting(self.keep, self.points, self.fields)
+            if not (is_part or kept.any()):
+                raise InvalidInput(f"no point has {' and '.join(map(str, self.keep))}")
+            # Repeated zeros are missing already. Were only one left, it would pass for a point.
+            zeros = np.flatnonzero(self.points[:, 0] == 0)
+            zeros = zeros[~self.points[zeros].any(axis=1)]
+            if not (self.keep_zeros or is_lone_zero(len(zeros))):
+                kept[zeros] = True
+            left_out = ~kept if left_out is None else left_out | ~kept
+        return left_out if left_out is not None and left_out.any() else None
 
     def in_one_unit(self, positions: Array) -> Array:
         """Positions in the cloud's coordinates, with z in the unit of x and y."""

@@ -63,6 +63,21 @@ class Positive:
 
 
 @dataclass(frozen=True)
+class Several:
+    """One value of a kind, or a list of them."""
+
+    each: Kind
+
+    def coerce(self, name: str, value: Any) -> tuple[Any, ...]:
+        values = value.tolist() if isinstance(value, np.ndarray) else value
+        if not is_list(values):
+            values = [values]
+        if not values:
+            raise InvalidInput(f"{name} is an empty list")
+        return tuple(self.each.coerce(name, item) for item in values)
+
+
+@dataclass(frozen=True)
 class Names:
     """Some of the `choices`, each once. A name among the `groups` stands for several."""
 
@@ -152,6 +167,12 @@ def as_labels(values: Any, name: str) -> Array:
         if bad.any():
             raise InvalidInput(f"{name} must be integers; row {bad.argmax()} is {labels[bad][0]}")
     return np.ascontiguousarray(labels, np.int64)
+
+
+def is_list(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, list | tuple | range)
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

@@ -20,6 +20,8 @@ ORIENT_VIEWPOINT: Orient
 OUTPUT_ANISOTROPY: Output
 OUTPUT_COVARIANCES: Output
 OUTPUT_CURVATURE: Output
+OUTPUT_DIP: Output
+OUTPUT_DIP_DIRECTION: Output
 OUTPUT_DIRECTION: Output
 OUTPUT_EIGENVALUES: Output
 OUTPUT_ENTROPY: Output
@@ -29,6 +31,7 @@ OUTPUT_NEIGHBOUR_COUNT: Output
 OUTPUT_NORMALS: Output
 OUTPUT_OMNIVARIANCE: Output
 OUTPUT_PLANARITY: Output
+OUTPUT_SLOPE: Output
 OUTPUT_SPHERICITY: Output
 OUTPUT_SURFACE_VARIATION: Output
 OUTPUT_UNCERTAINTY: Output
@@ -66,12 +69,14 @@ class NormalsRequest(_message.Message):
     def __init__(self, cloud: _Optional[_Union[_cloud_pb2.PointCloud, _Mapping]] = ..., k: _Optional[int] = ..., radius: _Optional[float] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., up: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[Output, str]]] = ..., queries: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., keep_zeros: bool = ..., window: _Optional[int] = ...) -> None: ...
 
 class NormalsResponse(_message.Message):
-    __slots__ = ["anisotropy", "compute_seconds", "count", "covariances", "curvature", "direction", "eigenvalues", "entropy", "gicp_covariances", "header", "linearity", "missing", "neighbour_count", "normals", "omnivariance", "orient", "orient_evidence", "planarity", "sphericity", "status", "surface_variation", "uncertainty", "verticality", "viewpoint"]
+    __slots__ = ["anisotropy", "compute_seconds", "count", "covariances", "curvature", "dip", "dip_direction", "direction", "eigenvalues", "entropy", "gicp_covariances", "header", "linearity", "missing", "neighbour_count", "normals", "omnivariance", "orient", "orient_evidence", "planarity", "slope", "sphericity", "status", "surface_variation", "uncertainty", "verticality", "viewpoint"]
     ANISOTROPY_FIELD_NUMBER: _ClassVar[int]
     COMPUTE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     COVARIANCES_FIELD_NUMBER: _ClassVar[int]
     CURVATURE_FIELD_NUMBER: _ClassVar[int]
+    DIP_DIRECTION_FIELD_NUMBER: _ClassVar[int]
+    DIP_FIELD_NUMBER: _ClassVar[int]
     DIRECTION_FIELD_NUMBER: _ClassVar[int]
     EIGENVALUES_FIELD_NUMBER: _ClassVar[int]
     ENTROPY_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +90,7 @@ class NormalsResponse(_message.Message):
     ORIENT_EVIDENCE_FIELD_NUMBER: _ClassVar[int]
     ORIENT_FIELD_NUMBER: _ClassVar[int]
     PLANARITY_FIELD_NUMBER: _ClassVar[int]
+    SLOPE_FIELD_NUMBER: _ClassVar[int]
     SPHERICITY_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_VARIATION_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +102,8 @@ class NormalsResponse(_message.Message):
     count: int
     covariances: _types_pb2.Array
     curvature: _types_pb2.Array
+    dip: _types_pb2.Array
+    dip_direction: _types_pb2.Array
     direction: _types_pb2.Array
     eigenvalues: _types_pb2.Array
     entropy: _types_pb2.Array
@@ -109,13 +117,14 @@ class NormalsResponse(_message.Message):
     orient: Orient
     orient_evidence: Evidence
     planarity: _types_pb2.Array
+    slope: _types_pb2.Array
     sphericity: _types_pb2.Array
     status: _types_pb2.Array
     surface_variation: _types_pb2.Array
     uncertainty: _types_pb2.Array
     verticality: _types_pb2.Array
     viewpoint: _types_pb2.Vector3
-    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[int] = ..., missing: _Optional[int] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., curvature: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., uncertainty: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., eigenvalues: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., direction: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., neighbour_count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., gicp_covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., linearity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., planarity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., sphericity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., anisotropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., omnivariance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., entropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., surface_variation: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., verticality: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient_evidence: _Optional[_Union[Evidence, str]] = ...) -> None: ...
+    def __init__(self, header: _Optional[_Union[_cloud_pb2.Header, _Mapping]] = ..., compute_seconds: _Optional[float] = ..., count: _Optional[int] = ..., missing: _Optional[int] = ..., normals: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., status: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient: _Optional[_Union[Orient, str]] = ..., viewpoint: _Optional[_Union[_types_pb2.Vector3, _Mapping]] = ..., curvature: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., uncertainty: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., eigenvalues: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., direction: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., neighbour_count: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., gicp_covariances: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., linearity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., planarity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., sphericity: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., anisotropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., omnivariance: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., entropy: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., surface_variation: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., verticality: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., orient_evidence: _Optional[_Union[Evidence, str]] = ..., dip: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., dip_direction: _Optional[_Union[_types_pb2.Array, _Mapping]] = ..., slope: _Optional[_Union[_types_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class Orient(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

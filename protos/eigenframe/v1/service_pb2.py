@@ -11,6 +11,7 @@ from google.protobuf import symbol_database as _symbol_database
 _sym_db = _symbol_database.Default()
 
 
+from eigenframe.v1 import features_pb2 as eigenframe_dot_v1_dot_features__pb2
 from eigenframe.v1 import info_pb2 as eigenframe_dot_v1_dot_info__pb2
 from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
@@ -20,13 +21,13 @@ from eigenframe.v1 import stream_pb2 as eigenframe_dot_v1_dot_stream__pb2
 from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65igenframe/v1/service.proto\x12\reigenframe.v1\x1a\x18\x65igenframe/v1/info.proto\x1a\"eigenframe/v1/localizability.proto\x1a\x1c\x65igenframe/v1/matrices.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/poses.proto\x1a\x1a\x65igenframe/v1/stream.proto\x1a\x1a\x65igenframe/v1/voxels.proto2\xd5\x06\n\x11\x45igenframeService\x12?\n\x04\x41xes\x12\x1a.eigenframe.v1.AxesRequest\x1a\x1b.eigenframe.v1.AxesResponse\x12K\n\x08Segments\x12\x1e.eigenframe.v1.SegmentsRequest\x1a\x1f.eigenframe.v1.SegmentsResponse\x12H\n\x07Normals\x12\x1d.eigenframe.v1.NormalsRequest\x1a\x1e.eigenframe.v1.NormalsResponse\x12\x45\n\x06Voxels\x12\x1c.eigenframe.v1.VoxelsRequest\x1a\x1d.eigenframe.v1.VoxelsResponse\x12]\n\x0eLocalizability\x12$.eigenframe.v1.LocalizabilityRequest\x1a%.eigenframe.v1.LocalizabilityResponse\x12I\n\x06Stream\x12\x1c.eigenframe.v1.StreamRequest\x1a\x1d.eigenframe.v1.StreamResponse(\x01\x30\x01\x12L\n\x07\x43hunked\x12\x1d.eigenframe.v1.ChunkedRequest\x1a\x1e.eigenframe.v1.ChunkedResponse(\x01\x30\x01\x12@\n\x03\x46it\x12\x19.eigenframe.v1.FitRequest\x1a\x1a.eigenframe.v1.FitResponse(\x01\x30\x01\x12L\n\x07Project\x12\x1d.eigenframe.v1.ProjectRequest\x1a\x1e.eigenframe.v1.ProjectResponse(\x01\x30\x01\x12X\n\x0bReconstruct\x12!.eigenframe.v1.ReconstructRequest\x1a\".eigenframe.v1.ReconstructResponse(\x01\x30\x01\x12?\n\x04Info\x12\x1a.eigenframe.v1.InfoRequest\x1a\x1b.eigenframe.v1.InfoResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x65igenframe/v1/service.proto\x12\reigenframe.v1\x1a\x1c\x65igenframe/v1/features.proto\x1a\x18\x65igenframe/v1/info.proto\x1a\"eigenframe/v1/localizability.proto\x1a\x1c\x65igenframe/v1/matrices.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/poses.proto\x1a\x1a\x65igenframe/v1/stream.proto\x1a\x1a\x65igenframe/v1/voxels.proto2\xa2\x07\n\x11\x45igenframeService\x12?\n\x04\x41xes\x12\x1a.eigenframe.v1.AxesRequest\x1a\x1b.eigenframe.v1.AxesResponse\x12K\n\x08Segments\x12\x1e.eigenframe.v1.SegmentsRequest\x1a\x1f.eigenframe.v1.SegmentsResponse\x12H\n\x07Normals\x12\x1d.eigenframe.v1.NormalsRequest\x1a\x1e.eigenframe.v1.NormalsResponse\x12K\n\x08\x46\x65\x61tures\x12\x1e.eigenframe.v1.FeaturesRequest\x1a\x1f.eigenframe.v1.FeaturesResponse\x12\x45\n\x06Voxels\x12\x1c.eigenframe.v1.VoxelsRequest\x1a\x1d.eigenframe.v1.VoxelsResponse\x12]\n\x0eLocalizability\x12$.eigenframe.v1.LocalizabilityRequest\x1a%.eigenframe.v1.LocalizabilityResponse\x12I\n\x06Stream\x12\x1c.eigenframe.v1.StreamRequest\x1a\x1d.eigenframe.v1.StreamResponse(\x01\x30\x01\x12L\n\x07\x43hunked\x12\x1d.eigenframe.v1.ChunkedRequest\x1a\x1e.eigenframe.v1.ChunkedResponse(\x01\x30\x01\x12@\n\x03\x46it\x12\x19.eigenframe.v1.FitRequest\x1a\x1a.eigenframe.v1.FitResponse(\x01\x30\x01\x12L\n\x07Project\x12\x1d.eigenframe.v1.ProjectRequest\x1a\x1e.eigenframe.v1.ProjectResponse(\x01\x30\x01\x12X\n\x0bReconstruct\x12!.eigenframe.v1.ReconstructRequest\x1a\".eigenframe.v1.ReconstructResponse(\x01\x30\x01\x12?\n\x04Info\x12\x1a.eigenframe.v1.InfoRequest\x1a\x1b.eigenframe.v1.InfoResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.service_pb2', globals())
 if _descriptor._USE_C_DESCRIPTORS == False:
 
   DESCRIPTOR._options = None
-  _EIGENFRAMESERVICE._serialized_start=251
-  _EIGENFRAMESERVICE._serialized_end=1104
+  _EIGENFRAMESERVICE._serialized_start=281
+  _EIGENFRAMESERVICE._serialized_end=1211
 # @@protoc_insertion_point(module_scope)

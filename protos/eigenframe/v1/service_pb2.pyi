@@ -1,3 +1,4 @@
+from eigenframe.v1 import features_pb2 as _features_pb2
 from eigenframe.v1 import info_pb2 as _info_pb2
 from eigenframe.v1 import localizability_pb2 as _localizability_pb2
 from eigenframe.v1 import matrices_pb2 as _matrices_pb2

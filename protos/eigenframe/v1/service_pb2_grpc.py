@@ -2,6 +2,7 @@
 """Client and server classes corresponding to protobuf-defined services."""
 import grpc
 
+from eigenframe.v1 import features_pb2 as eigenframe_dot_v1_dot_features__pb2
 from eigenframe.v1 import info_pb2 as eigenframe_dot_v1_dot_info__pb2
 from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import matrices_pb2 as eigenframe_dot_v1_dot_matrices__pb2
@@ -37,6 +38,11 @@ class EigenframeServiceStub(object):
                 '/eigenframe.v1.EigenframeService/Normals',
                 request_serializer=eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.SerializeToString,
                 response_deserializer=eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.FromString,
+                )
+        self.Features = channel.unary_unary(
+                '/eigenframe.v1.EigenframeService/Features',
+                request_serializer=eigenframe_dot_v1_dot_features__pb2.FeaturesRequest.SerializeToString,
+                response_deserializer=eigenframe_dot_v1_dot_features__pb2.FeaturesResponse.FromString,
                 )
         self.Voxels = channel.unary_unary(
                 '/eigenframe.v1.EigenframeService/Voxels',
@@ -102,6 +108,13 @@ class EigenframeServiceServicer(object):
 
     def Normals(self, request, context):
         """A normal for every point, and whatever else its neighbourhood tells.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Features(self, request, context):
+        """The shape of every point's neighbourhood, at several scales or at the clearest one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -180,6 +193,11 @@ def add_EigenframeServiceServicer_to_server(servicer, server):
                     servicer.Normals,
                     request_deserializer=eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.FromString,
                     response_serializer=eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.SerializeToString,
+            ),
+            'Features': grpc.unary_unary_rpc_method_handler(
+                    servicer.Features,
+                    request_deserializer=eigenframe_dot_v1_dot_features__pb2.FeaturesRequest.FromString,
+                    response_serializer=eigenframe_dot_v1_dot_features__pb2.FeaturesResponse.SerializeToString,
             ),
             'Voxels': grpc.unary_unary_rpc_method_handler(
                     servicer.Voxels,
@@ -282,6 +300,23 @@ class EigenframeService(object):
         return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Normals',
             eigenframe_dot_v1_dot_normals__pb2.NormalsRequest.SerializeToString,
             eigenframe_dot_v1_dot_normals__pb2.NormalsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Features(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/eigenframe.v1.EigenframeService/Features',
+            eigenframe_dot_v1_dot_features__pb2.FeaturesRequest.SerializeToString,
+            eigenframe_dot_v1_dot_features__pb2.FeaturesResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

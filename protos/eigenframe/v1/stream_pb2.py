@@ -12,13 +12,14 @@ _sym_db = _symbol_database.Default()
 
 
 from eigenframe.v1 import cloud_pb2 as eigenframe_dot_v1_dot_cloud__pb2
+from eigenframe.v1 import features_pb2 as eigenframe_dot_v1_dot_features__pb2
 from eigenframe.v1 import localizability_pb2 as eigenframe_dot_v1_dot_localizability__pb2
 from eigenframe.v1 import normals_pb2 as eigenframe_dot_v1_dot_normals__pb2
 from eigenframe.v1 import poses_pb2 as eigenframe_dot_v1_dot_poses__pb2
 from eigenframe.v1 import voxels_pb2 as eigenframe_dot_v1_dot_voxels__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65igenframe/v1/stream.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\"eigenframe/v1/localizability.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/poses.proto\x1a\x1a\x65igenframe/v1/voxels.proto\"\x82\x02\n\x08\x41nalyses\x12(\n\x04\x61xes\x18\x01 \x01(\x0b\x32\x1a.eigenframe.v1.AxesRequest\x12\x30\n\x08segments\x18\x02 \x01(\x0b\x32\x1e.eigenframe.v1.SegmentsRequest\x12.\n\x07normals\x18\x03 \x01(\x0b\x32\x1d.eigenframe.v1.NormalsRequest\x12,\n\x06voxels\x18\x04 \x01(\x0b\x32\x1c.eigenframe.v1.VoxelsRequest\x12<\n\x0elocalizability\x18\x05 \x01(\x0b\x32$.eigenframe.v1.LocalizabilityRequest\"\x86\x02\n\x07Results\x12)\n\x04\x61xes\x18\x01 \x01(\x0b\x32\x1b.eigenframe.v1.AxesResponse\x12\x31\n\x08segments\x18\x02 \x01(\x0b\x32\x1f.eigenframe.v1.SegmentsResponse\x12/\n\x07normals\x18\x03 \x01(\x0b\x32\x1e.eigenframe.v1.NormalsResponse\x12-\n\x06voxels\x18\x04 \x01(\x0b\x32\x1d.eigenframe.v1.VoxelsResponse\x12=\n\x0elocalizability\x18\x05 \x01(\x0b\x32%.eigenframe.v1.LocalizabilityResponse\"r\n\rStreamRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12)\n\x08\x61nalyses\x18\x02 \x01(\x0b\x32\x17.eigenframe.v1.Analyses\x12\x0c\n\x04live\x18\x03 \x01(\x08\"+\n\nFrameError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xac\x01\n\x0eStreamResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12)\n\x07results\x18\x02 \x01(\x0b\x32\x16.eigenframe.v1.ResultsH\x00\x12*\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x19.eigenframe.v1.FrameErrorH\x00\x12\x11\n\x07\x64ropped\x18\x04 \x01(\x08H\x00\x42\t\n\x07outcome\"$\n\x05\x43hunk\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xf1\x01\n\x0e\x43hunkedRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12)\n\x08\x61nalyses\x18\x02 \x01(\x0b\x32\x17.eigenframe.v1.Analyses\x12\x37\n\x05sizes\x18\x03 \x03(\x0b\x32(.eigenframe.v1.ChunkedRequest.SizesEntry\x12#\n\x05\x63hunk\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Chunk\x1a,\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xc7\x01\n\x0f\x43hunkedResponse\x12\'\n\x07results\x18\x01 \x01(\x0b\x32\x16.eigenframe.v1.Results\x12\x38\n\x05sizes\x18\x02 \x03(\x0b\x32).eigenframe.v1.ChunkedResponse.SizesEntry\x12#\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Chunk\x1a,\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x65igenframe/v1/stream.proto\x12\reigenframe.v1\x1a\x19\x65igenframe/v1/cloud.proto\x1a\x1c\x65igenframe/v1/features.proto\x1a\"eigenframe/v1/localizability.proto\x1a\x1b\x65igenframe/v1/normals.proto\x1a\x19\x65igenframe/v1/poses.proto\x1a\x1a\x65igenframe/v1/voxels.proto\"\xb4\x02\n\x08\x41nalyses\x12(\n\x04\x61xes\x18\x01 \x01(\x0b\x32\x1a.eigenframe.v1.AxesRequest\x12\x30\n\x08segments\x18\x02 \x01(\x0b\x32\x1e.eigenframe.v1.SegmentsRequest\x12.\n\x07normals\x18\x03 \x01(\x0b\x32\x1d.eigenframe.v1.NormalsRequest\x12,\n\x06voxels\x18\x04 \x01(\x0b\x32\x1c.eigenframe.v1.VoxelsRequest\x12<\n\x0elocalizability\x18\x05 \x01(\x0b\x32$.eigenframe.v1.LocalizabilityRequest\x12\x30\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x1e.eigenframe.v1.FeaturesRequest\"\xb9\x02\n\x07Results\x12)\n\x04\x61xes\x18\x01 \x01(\x0b\x32\x1b.eigenframe.v1.AxesResponse\x12\x31\n\x08segments\x18\x02 \x01(\x0b\x32\x1f.eigenframe.v1.SegmentsResponse\x12/\n\x07normals\x18\x03 \x01(\x0b\x32\x1e.eigenframe.v1.NormalsResponse\x12-\n\x06voxels\x18\x04 \x01(\x0b\x32\x1d.eigenframe.v1.VoxelsResponse\x12=\n\x0elocalizability\x18\x05 \x01(\x0b\x32%.eigenframe.v1.LocalizabilityResponse\x12\x31\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x1f.eigenframe.v1.FeaturesResponse\"r\n\rStreamRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12)\n\x08\x61nalyses\x18\x02 \x01(\x0b\x32\x17.eigenframe.v1.Analyses\x12\x0c\n\x04live\x18\x03 \x01(\x08\"+\n\nFrameError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xac\x01\n\x0eStreamResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.eigenframe.v1.Header\x12)\n\x07results\x18\x02 \x01(\x0b\x32\x16.eigenframe.v1.ResultsH\x00\x12*\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x19.eigenframe.v1.FrameErrorH\x00\x12\x11\n\x07\x64ropped\x18\x04 \x01(\x08H\x00\x42\t\n\x07outcome\"$\n\x05\x43hunk\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xf1\x01\n\x0e\x43hunkedRequest\x12(\n\x05\x63loud\x18\x01 \x01(\x0b\x32\x19.eigenframe.v1.PointCloud\x12)\n\x08\x61nalyses\x18\x02 \x01(\x0b\x32\x17.eigenframe.v1.Analyses\x12\x37\n\x05sizes\x18\x03 \x03(\x0b\x32(.eigenframe.v1.ChunkedRequest.SizesEntry\x12#\n\x05\x63hunk\x18\x04 \x01(\x0b\x32\x14.eigenframe.v1.Chunk\x1a,\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xc7\x01\n\x0f\x43hunkedResponse\x12\'\n\x07results\x18\x01 \x01(\x0b\x32\x16.eigenframe.v1.Results\x12\x38\n\x05sizes\x18\x02 \x03(\x0b\x32).eigenframe.v1.ChunkedResponse.SizesEntry\x12#\n\x05\x63hunk\x18\x03 \x01(\x0b\x32\x14.eigenframe.v1.Chunk\x1a,\n\nSizesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x62\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'eigenframe.v1.stream_pb2', globals())
@@ -29,24 +30,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _CHUNKEDREQUEST_SIZESENTRY._serialized_options = b'8\001'
   _CHUNKEDRESPONSE_SIZESENTRY._options = None
   _CHUNKEDRESPONSE_SIZESENTRY._serialized_options = b'8\001'
-  _ANALYSES._serialized_start=193
-  _ANALYSES._serialized_end=451
-  _RESULTS._serialized_start=454
-  _RESULTS._serialized_end=716
-  _STREAMREQUEST._serialized_start=718
-  _STREAMREQUEST._serialized_end=832
-  _FRAMEERROR._serialized_start=834
-  _FRAMEERROR._serialized_end=877
-  _STREAMRESPONSE._serialized_start=880
-  _STREAMRESPONSE._serialized_end=1052
-  _CHUNK._serialized_start=1054
-  _CHUNK._serialized_end=1090
-  _CHUNKEDREQUEST._serialized_start=1093
-  _CHUNKEDREQUEST._serialized_end=1334
-  _CHUNKEDREQUEST_SIZESENTRY._serialized_start=1290
-  _CHUNKEDREQUEST_SIZESENTRY._serialized_end=1334
-  _CHUNKEDRESPONSE._serialized_start=1337
-  _CHUNKEDRESPONSE._serialized_end=1536
-  _CHUNKEDRESPONSE_SIZESENTRY._serialized_start=1290
-  _CHUNKEDRESPONSE_SIZESENTRY._serialized_end=1334
+  _ANALYSES._serialized_start=223
+  _ANALYSES._serialized_end=531
+  _RESULTS._serialized_start=534
+  _RESULTS._serialized_end=847
+  _STREAMREQUEST._serialized_start=849
+  _STREAMREQUEST._serialized_end=963
+  _FRAMEERROR._serialized_start=965
+  _FRAMEERROR._serialized_end=1008
+  _STREAMRESPONSE._serialized_start=1011
+  _STREAMRESPONSE._serialized_end=1183
+  _CHUNK._serialized_start=1185
+  _CHUNK._serialized_end=1221
+  _CHUNKEDREQUEST._serialized_start=1224
+  _CHUNKEDREQUEST._serialized_end=1465
+  _CHUNKEDREQUEST_SIZESENTRY._serialized_start=1421
+  _CHUNKEDREQUEST_SIZESENTRY._serialized_end=1465
+  _CHUNKEDRESPONSE._serialized_start=1468
+  _CHUNKEDRESPONSE._serialized_end=1667
+  _CHUNKEDRESPONSE_SIZESENTRY._serialized_start=1421
+  _CHUNKEDRESPONSE_SIZESENTRY._serialized_end=1465
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from eigenframe.v1 import cloud_pb2 as _cloud_pb2
+from eigenframe.v1 import features_pb2 as _features_pb2
 from eigenframe.v1 import localizability_pb2 as _localizability_pb2
 from eigenframe.v1 import normals_pb2 as _normals_pb2
 from eigenframe.v1 import poses_pb2 as _poses_pb2
@@ -11,18 +12,20 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Analyses(_message.Message):
-    __slots__ = ["axes", "localizability", "normals", "segments", "voxels"]
+    __slots__ = ["axes", "features", "localizability", "normals", "segments", "voxels"]
     AXES_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
     LOCALIZABILITY_FIELD_NUMBER: _ClassVar[int]
     NORMALS_FIELD_NUMBER: _ClassVar[int]
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     VOXELS_FIELD_NUMBER: _ClassVar[int]
     axes: _poses_pb2.AxesRequest
+    features: _features_pb2.FeaturesRequest
     localizability: _localizability_pb2.LocalizabilityRequest
     normals: _normals_pb2.NormalsRequest
     segments: _poses_pb2.SegmentsRequest
     voxels: _voxels_pb2.VoxelsRequest
-    def __init__(self, axes: _Optional[_Union[_poses_pb2.AxesRequest, _Mapping]] = ..., segments: _Optional[_Union[_poses_pb2.SegmentsRequest, _Mapping]] = ..., normals: _Optional[_Union[_normals_pb2.NormalsRequest, _Mapping]] = ..., voxels: _Optional[_Union[_voxels_pb2.VoxelsRequest, _Mapping]] = ..., localizability: _Optional[_Union[_localizability_pb2.LocalizabilityRequest, _Mapping]] = ...) -> None: ...
+    def __init__(self, axes: _Optional[_Union[_poses_pb2.AxesRequest, _Mapping]] = ..., segments: _Optional[_Union[_poses_pb2.SegmentsRequest, _Mapping]] = ..., normals: _Optional[_Union[_normals_pb2.NormalsRequest, _Mapping]] = ..., voxels: _Optional[_Union[_voxels_pb2.VoxelsRequest, _Mapping]] = ..., localizability: _Optional[_Union[_localizability_pb2.LocalizabilityRequest, _Mapping]] = ..., features: _Optional[_Union[_features_pb2.FeaturesRequest, _Mapping]] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ["data", "field"]
@@ -77,18 +80,20 @@ class FrameError(_message.Message):
     def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
 
 class Results(_message.Message):
-    __slots__ = ["axes", "localizability", "normals", "segments", "voxels"]
+    __slots__ = ["axes", "features", "localizability", "normals", "segments", "voxels"]
     AXES_FIELD_NUMBER: _ClassVar[int]
+    FEATURES_FIELD_NUMBER: _ClassVar[int]
     LOCALIZABILITY_FIELD_NUMBER: _ClassVar[int]
     NORMALS_FIELD_NUMBER: _ClassVar[int]
     SEGMENTS_FIELD_NUMBER: _ClassVar[int]
     VOXELS_FIELD_NUMBER: _ClassVar[int]
     axes: _poses_pb2.AxesResponse
+    features: _features_pb2.FeaturesResponse
     localizability: _localizability_pb2.LocalizabilityResponse
     normals: _normals_pb2.NormalsResponse
     segments: _poses_pb2.SegmentsResponse
     voxels: _voxels_pb2.VoxelsResponse
-    def __init__(self, axes: _Optional[_Union[_poses_pb2.AxesResponse, _Mapping]] = ..., segments: _Optional[_Union[_poses_pb2.SegmentsResponse, _Mapping]] = ..., normals: _Optional[_Union[_normals_pb2.NormalsResponse, _Mapping]] = ..., voxels: _Optional[_Union[_voxels_pb2.VoxelsResponse, _Mapping]] = ..., localizability: _Optional[_Union[_localizability_pb2.LocalizabilityResponse, _Mapping]] = ...) -> None: ...
+    def __init__(self, axes: _Optional[_Union[_poses_pb2.AxesResponse, _Mapping]] = ..., segments: _Optional[_Union[_poses_pb2.SegmentsResponse, _Mapping]] = ..., normals: _Optional[_Union[_normals_pb2.NormalsResponse, _Mapping]] = ..., voxels: _Optional[_Union[_voxels_pb2.VoxelsResponse, _Mapping]] = ..., localizability: _Optional[_Union[_localizability_pb2.LocalizabilityResponse, _Mapping]] = ..., features: _Optional[_Union[_features_pb2.FeaturesResponse, _Mapping]] = ...) -> None: ...
 
 class StreamRequest(_message.Message):
     __slots__ = ["analyses", "cloud", "live"]

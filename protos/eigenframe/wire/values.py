@@ -81,6 +81,12 @@ def _codec(field: Any) -> _Codec:
 
     if field.enum_type is not None:
         return _enum_codec(field)
+    if field.message_type is None and field.default_value == []:  # It is repeated.
+        return _Codec(
+            lambda message, name, values: getattr(message, name).extend(values),
+            tuple,
+            lambda message, name: len(getattr(message, name)) > 0,
+        )
     if field.message_type is None:
         return _Codec(setattr, lambda value: value, has_field if field.has_presence else hasattr)
     if field.message_type is types_pb2.Array.DESCRIPTOR:

@@ -54,6 +54,11 @@ def part_ids(blocks: Array) -> Array:
     return ids
 
 
+def output_name(source: Path) -> Path:
+    """E57 is not written. PLY holds all that is read of it, invalid points too, in binary."""
+    return Path(source.with_suffix(".ply").name if source.suffix.lower() == ".e57" else source.name)
+
+
 def index_file(
     scratch: Scratch, most: int, reading: Reading, path: Path, key: str
 ) -> dict[str, Array]:
@@ -63,6 +68,7 @@ def index_file(
     """
 
     def build(task: Task) -> dict[str, Array]:
+        output = output_name(path)
         blocks = []
         roundings = []
         whites = []
@@ -76,9 +82,9 @@ def index_file(
             has_viewpoint_fields |= part.has_many_viewpoints
             zeros += part_zeros
             itemsize = max(itemsize, cloud.points.itemsize)
-            if path.suffix.lower() in colours.EIGHT_BIT_SUFFIXES and len(part):
+            if output.suffix.lower() in colours.EIGHT_BIT_SUFFIXES and len(part):
                 whites.append(colours.white_of(part.fields) or 0)
-            if precision.is_in_question(path, part):
+            if precision.is_in_question(output, part):
                 roundings.append(precision.Rounding.of(part.points))
         facts = {
             "size": size,

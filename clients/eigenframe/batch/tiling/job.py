@@ -12,27 +12,30 @@ from typing import Any
 import numpy as np
 
 from eigenframe.batch.engine import Progress, executor, silently
-from eigenframe.batch.files import Files, listed, with_reading
+from eigenframe.batch.files import Files, listed
 from eigenframe.batch.tiling import scratch
-from eigenframe.batch.tiling.index import Index, first_ids, index_file, stated
+from eigenframe.batch.tiling.analysis import TileOptions, options_of
+from eigenframe.batch.tiling.index import Index, first_ids, index_file, output_name, stated
 from eigenframe.batch.tiling.output import Output, Writer
 from eigenframe.batch.tiling.plan import make_plan, sample_stride
 from eigenframe.batch.tiling.state import State, locked
 from eigenframe.batch.tiling.tile import fit_tile
 from eigenframe.contract import Array, Cloud, FileError, InvalidInput
-from eigenframe.contract.analyses.normals import NormalsOptions
+from eigenframe.contract.analyses.normals import NormalsOptions, require_z_up
 from eigenframe.contract.kinds import check_choice
 from eigenframe.contract.options import GUESSED_SIGNS
 from eigenframe.core.kernel_cache import edition
 from eigenframe.formats import precision as precisions
 from eigenframe.formats.clouds import PART_READERS
-from eigenframe.formats.crs import System, check_one_system
+from eigenframe.formats.crs import System, check_one_system, unit_of
 from eigenframe.formats.files import blaming
 from eigenframe.formats.outputs import Inputs, check_output, output_folder
 from eigenframe.formats.reading import Reading
+from eigenframe.formats.results import StatusCounts
 
 _log = logging.getLogger(__name__)
-_LAYOUT_VERSION = 3
+_LAYOUT_VERSION = 4
+_SUFFIXES = (*PART_READERS, ".e57")
 
 
 def tiles(
@@ -46,13 +49,14 @@ def tiles(
     progress: Progress = silently,
     **given: Any,
 ) -> list[Path]:
-    """Write each file again, with the normals of all of them as one cloud.
+    """Write each file again, with the normals or features of all of them as one cloud.
 
-    Run again, it does only what is not done yet.
+    Run again, it does only what is not done yet. It logs the files' unit, and how many points of
+    each have each status.
 
     Args:
-        files: LAS, LAZ, PCD or PLY files, or a folder of them.
-        folder: Gets a file of the same name for each.
+        files: LAS, LAZ, PCD, PLY or E57 files, or a folder of them.
+        folder: Gets a file of the same name for each. That of an E57 file is PLY.
         precision: Of PCD and PLY coordinates: "float32", "float64", or "auto" for float32 where
             that does not move them.
         overwrite: Replace files in `folder` that `tiles` did not write.
@@ -60,29 +64,23 @@ def tiles(
         tile_points: About how many points a task holds at once.
         progress: Called as `progress(items, total, stage)`, it passes the items on.
         given: The options of `read_cloud`, and of `Client.normals` but `queries` and `window`.
+            If `k` or `radius` is a list, or `k` is "optimal", those of `Client.features` instead.
 
     Returns:
         The outputs' paths, in the order of the files.
     """
-    options, reading = with_reading(NormalsOptions, given)
-    if options.orient == "consistent":
-        raise InvalidInput("consistent signs need the whole cloud at once; use up or viewpoint")
-    options.require_fit_for_any_cloud()
-    if options.queries is not None:
-        raise InvalidInput("tiles writes the files' own points, so it takes no queries")
-    if options.window is not None:
-        raise InvalidInput("tiles joins its files into one unorganised cloud, which has no window")
+    options, reading = options_of(given)
     if not (isinstance(tile_points, int) and tile_points >= 1000):
         raise InvalidInput(f"tile_points must be an integer of at least 1000, got {tile_points!r}")
     check_choice("precision", precision, precisions.CHOICES)
     sources = listed(files)
     folder = Path(folder).absolute()
     for source in sources:
-        if source.suffix.lower() not in PART_READERS:
-            raise FileError(f"{source}: tiles takes only {', '.join(PART_READERS)} files")
-    targets = [folder / source.name for source in sources]
+        if source.suffix.lower() not in _SUFFIXES:
+            raise FileError(f"{source}: tiles takes only {', '.join(_SUFFIXES)} files")
+    targets = [folder / output_name(source) for source in sources]
     Inputs(sources).protect_from(*targets)
-    if folder.suffix.lower() in PART_READERS and not folder.is_dir():
+    if folder.suffix.lower() in _SUFFIXES and not folder.is_dir():
         raise FileError(f"{folder}: the output is a folder, which gets a file for each input")
     output_folder(folder)
     for target in targets:
@@ -105,7 +103,7 @@ class _Job:
     sources: list[Path]
     targets: list[Path]
     state: State
-    options: NormalsOptions
+    options: TileOptions
     reading: Reading
     precision: str
     tile_points: int
@@ -141,11 +139,11 @@ class _Job:
 
     def run(self, tasks: Executor) -> None:
         files = self._index_files(tasks)
+        _log.info(_described_unit(self.sources, files))
         index = Index.merge(self.work, f"{self.key}-blocks", files)
         asked = self.options.with_z_scaled(float(files[0]["z_scale"]))
         record, pieces = self._fit_tiles(tasks, index, files, asked)
-        own_side = self.options.orient in ("auto", "viewpoint")
-        own_side &= self.options.viewpoint is None and self.options.up is None
+        own_side = _leaves_sides_to_files(self.options)
         waiting = self.unfinished()
         outputs = []
         for number, (file, first_id) in enumerate(zip(files, first_ids(files), strict=True)):
@@ -165,11 +163,20 @@ class _Job:
                 white=int(file["white"]),
             )
             outputs.append(output)
-        writer = Writer(self.state, self.key, self.tile_points, record)
-        for _ in self.progress(tasks.map(writer.write, outputs), len(outputs), "Writing files"):
-            pass
+        writer = Writer(self.state, self.key, self.tile_points, record, self.reading.keep_zeros)
+        counts = self.progress(tasks.map(writer.write, outputs), len(outputs), "Writing files")
+        self._report(outputs, list(counts))
         if self.precision == "auto" and not all(file["fits_float32"] for file in files):
             _log.warning(precisions.ADVICE)
+
+    def _report(self, outputs: list[Output], counts: list[StatusCounts]) -> None:
+        total = StatusCounts()
+        for output, own in zip(outputs, counts, strict=True):
+            _log.info("%s: %s", output.target.name, own.described())
+            total.add(own)
+        if len(outputs) > 1:
+            is_all = len(outputs) == len(self.targets)
+            _log.info("In %s: %s", "all" if is_all else "those written now", total.described())
 
     def _precision_of(self, target: Path, file: dict[str, Array]) -> str | None:
         if target.suffix.lower() not in precisions.SUFFIXES:
@@ -194,11 +201,13 @@ class _Job:
         return files
 
     def _fit_tiles(
-        self, tasks: Executor, index: Index, files: list[dict[str, Array]], asked: NormalsOptions
+        self, tasks: Executor, index: Index, files: list[dict[str, Array]], asked: TileOptions
     ) -> tuple[np.dtype[np.void], dict[int, list[tuple[str, int, int]]]]:
         """The type of the tiles' records, and where each part's are."""
         if not (parts := index.parts()):
-            raise InvalidInput("there is no point to use: the files are empty, or all are missing")
+            raise InvalidInput(
+                "there is no point to use: the files are empty, or all are missing or not kept"
+            )
         stride = sample_stride(sum(int(part["stop"][-1]) for part in parts), self.tile_points)
         points = np.concatenate(list(tasks.map(partial(index.sample, stride), parts)))
         used = [file for file in files if len(file["blocks"])]
@@ -211,8 +220,9 @@ class _Job:
             up=ups[0] if all(up is not None for up in ups) else None,
             keep_zeros=True,
         )
-        cut, options, evidence = make_plan(sample, stride, self.tile_points, asked)
-        if evidence == "guessed" and not all(map(_states_its_sensor, used)):
+        require_z_up(asked.outputs, sample)
+        cut, options, has_guessed_signs = make_plan(sample, stride, self.tile_points, asked)
+        if has_guessed_signs and not all(map(_states_its_sensor, used)):
             _log.warning(GUESSED_SIGNS)
         names = [f"{self.key}-{number}" for number in range(len(cut))]
         fitted = tasks.map(partial(fit_tile, index, options), cut, names)
@@ -223,6 +233,26 @@ class _Job:
             for part, start, stop in places.tolist():
                 pieces[part].append((name, start, stop))
         return self.work.load(names[0]).dtype, pieces
+
+
+def _leaves_sides_to_files(options: TileOptions) -> bool:
+    """Whether normals face the viewpoints that their files state."""
+    if not isinstance(options, NormalsOptions):
+        return False
+    is_stated = options.viewpoint is not None or options.up is not None
+    return options.orient in ("auto", "viewpoint") and not is_stated
+
+
+def _described_unit(sources: list[Path], files: list[dict[str, Array]]) -> str:
+    """The files share one coordinate system, so the first that states a unit speaks for all."""
+    units = (
+        "metre" if source.suffix.lower() == ".e57" else unit_of(str(file["crs"]))
+        for source, file in zip(sources, files, strict=True)
+    )
+    unit = next(filter(None, units), "not stated by the files")
+    z_scale = float(files[0]["z_scale"])
+    heights = "" if z_scale == 1 else f"; z is multiplied by {z_scale:.6g} to match"
+    return f"Unit of x and y, and so of radii and results: {unit}{heights}"
 
 
 def _states_its_sensor(file: dict[str, Array]) -> bool:

@@ -18,7 +18,7 @@ from eigenframe.formats.colours import in_8_bits
 from eigenframe.formats.outputs import written_whole
 from eigenframe.formats.precision import converted
 from eigenframe.formats.reading import Reading
-from eigenframe.formats.results import with_results
+from eigenframe.formats.results import StatusCounts, is_status, with_features, with_results
 
 
 @dataclass(frozen=True)
@@ -49,23 +49,30 @@ class Writer:
     key: str
     part_points: int
     record: np.dtype[np.void]
+    keep_zeros: bool
+    """A reader may settle this itself, and must give the points that were fitted."""
 
-    def write(self, output: Output) -> None:
+    def write(self, output: Output) -> StatusCounts:
         _check_unchanged(output)
+        counts = StatusCounts()
         with written_whole(output.target, self.state.owner) as file:
-            write_parts(file, self._parts(output), output.size)
+            write_parts(file, self._parts(output, counts), output.size)
             # The receipt says that the file is whole, so it must reach the disk first. Issued
             # before the file takes its name, it leaves no moment at which the file seems foreign.
             file.flush()
             os.fsync(file.fileno())
             self.state.issue_receipt(output.target, os.fstat(file.fileno()), self.key)
+        return counts
 
-    def _parts(self, output: Output) -> Iterator[Cloud]:
+    def _parts(self, output: Output, counts: StatusCounts) -> Iterator[Cloud]:
+        """Each part's statuses are added to `counts` as it passes."""
         first_id = output.first_id
-        for part in parts_of(output.source, self.part_points, Reading()):
+        for part in parts_of(output.source, self.part_points, Reading(keep_zeros=self.keep_zeros)):
             results = _results(self.state.scratch, part, first_id, self.record, output)
             fields = in_8_bits(part.fields, output.white) if output.white else part.fields
-            part = replace(part, fields=with_results(fields, results))
+            counts.add(StatusCounts.among(results))
+            with_new = with_results if "normals" in results else with_features
+            part = replace(part, fields=with_new(fields, results))
             yield converted(part, output.precision) if output.precision else part
             first_id += len(part)
         _check_unchanged(output)
@@ -79,8 +86,8 @@ def _results(
     whole = np.dtype((np.void, record.itemsize))
     if sum(stop - start for _, start, stop in pieces) < len(part):
         for name in record.names or ():
-            records[name] = np.nan if record[name].base.kind == "f" else 0
-        records["status"] = Status.MISSING
+            no_value = np.nan if record[name].base.kind == "f" else 0
+            records[name] = Status.MISSING if is_status(name) else no_value
     for tile, start, stop in pieces:
         fitted = work.load(tile)[start:stop]
         records.view(whole)[fitted["id"] - first_id] = fitted.view(whole)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenframe.batch.tiling.analysis import TileOptions, widest
 from eigenframe.contract import Array, Cloud, TooLarge
 from eigenframe.contract.analyses.normals import NormalsOptions
 from eigenframe.core.normals.adaptive.ballot import CELL_SIZES
@@ -41,9 +42,9 @@ class Tile(NamedTuple):
 
 class Plan(NamedTuple):
     tiles: list[Tile]
-    options: NormalsOptions
-    """With the orientation settled."""
-    orient_evidence: str
+    options: TileOptions
+    """With any orientation settled."""
+    has_guessed_signs: bool
 
 
 class _Box(NamedTuple):
@@ -58,27 +59,28 @@ def sample_stride(total: int, tile_points: int) -> int:
     return max(min(total // _LEAST_SAMPLE, tile_points // _SAMPLES_A_TILE), 1)
 
 
-def make_plan(sample: Cloud, stride: int, tile_points: int, options: NormalsOptions) -> Plan:
+def make_plan(sample: Cloud, stride: int, tile_points: int, options: TileOptions) -> Plan:
     """Tiles of about `tile_points` each, from a `sample` of one point in every `stride`."""
     points = sample.points.T.astype(float, order="C")
     samples_a_tile = tile_points // stride
     reach, tree = own_reach(sample.points, _SAMPLE_K)
-    widths = _halo_widths(reach, stride, options)
+    k, radius = widest(options)
+    widths = _halo_widths(reach, stride, k)
     everything = _Box(np.full(3, -np.inf), np.full(3, np.inf), np.arange(len(sample)))
     boxes = list(_divided(points, everything, ceil(len(sample) / samples_a_tile)))
     lows = np.array([box.low for box in boxes])
     highs = np.array([box.high for box in boxes])
-    by_radius = options.radius is not None and not options.k
+    by_radius = radius is not None and not k
     tiles = []
     for box in boxes:
         margin = np.inf if by_radius else float(np.quantile(widths[box.rows], _SERVED_SHARE))
-        margin = min(margin, SLACK * (options.radius or np.inf))
+        margin = min(margin, SLACK * (radius or np.inf))
         is_near = ((highs >= box.low - margin) & (lows <= box.high + margin)).all(axis=1)
         near_rows = np.concatenate([boxes[other].rows for other in np.flatnonzero(is_near)])
         halo = _halo_depths(points.take(near_rows, axis=1), box, margin)
         if by_radius and len(halo) > _MOST_TILES_IN_A_HALO * samples_a_tile:
             raise TooLarge(
-                f"a radius of {options.radius} reaches about {len(halo) * stride:,} points around "
+                f"a radius of {radius} reaches about {len(halo) * stride:,} points around "
                 f"one tile, and the limit is {_MOST_TILES_IN_A_HALO * tile_points:,}; "
                 "lower it, or give k too"
             )
@@ -86,13 +88,15 @@ def make_plan(sample: Cloud, stride: int, tile_points: int, options: NormalsOpti
         if not by_radius and len(halo) > samples_a_tile:
             margin = halo[samples_a_tile]
         tiles.append(Tile(box.low, box.high, margin))
+    if not isinstance(options, NormalsOptions):
+        return Plan(tiles, options, has_guessed_signs=False)
     orientation = choose_orientation(sample, options, lambda: tree)
-    return Plan(tiles, _oriented(options, orientation), orientation.evidence)
+    return Plan(tiles, _oriented(options, orientation), orientation.evidence == "guessed")
 
 
-def _halo_widths(reach: Array, stride: int, options: NormalsOptions) -> Array:
+def _halo_widths(reach: Array, stride: int, k: int | None) -> Array:
     """The halo that each point of the sample would want, from its squared reach in the sample."""
-    wanted = _HALO_POINTS_PER_K * options.k if options.k else _ADAPTIVE_HALO_POINTS
+    wanted = _HALO_POINTS_PER_K * k if k else _ADAPTIVE_HALO_POINTS
     # On a surface, the radius that holds n points grows as the root of n.
     widths: Array = np.sqrt(reach * wanted / (_SAMPLE_K * stride))
     return widths

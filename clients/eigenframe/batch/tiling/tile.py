@@ -6,13 +6,11 @@ among its true nearest points, which are gathered from as far away as it takes.
 
 import numpy as np
 
+from eigenframe.batch.tiling.analysis import TileOptions, results_and_reach, widest
 from eigenframe.batch.tiling.index import Index, Located, joined, part_ids
 from eigenframe.batch.tiling.plan import Tile
 from eigenframe.batch.tiling.scratch import Task
 from eigenframe.contract import Array, Cloud
-from eigenframe.contract.analyses.normals import NormalsOptions
-from eigenframe.core.normals import normals_and_reach
-from eigenframe.core.normals.problem import is_adaptive
 from eigenframe.core.normals.reach import SLACK, reach_of
 from eigenframe.core.pool import spans
 from eigenframe.formats.fields import interleaved
@@ -27,7 +25,7 @@ _BATCH_BOXES = 1024
 """The most queries and boxes whose distances are all measured at once."""
 
 
-def fit_tile(index: Index, options: NormalsOptions, tile: Tile, name: str) -> Array:
+def fit_tile(index: Index, options: TileOptions, tile: Tile, name: str) -> Array:
     """Saves a record for each point, in the order of the parts. Returns the parts' places in it.
 
     That is a row for each part: its first id, and where its records start and stop.
@@ -37,14 +35,14 @@ def fit_tile(index: Index, options: NormalsOptions, tile: Tile, name: str) -> Ar
         support, places = _load(index, tile)
         _, _, size = places[-1]  # The tile's own points stop where its last part does.
         results, reach = _fitted(support, size, options)
-        k = options.k
-        if is_adaptive(options):
+        k, radius = widest(options)
+        if k is None and radius is None:
             k = _ADAPTIVE_CONTEXT
             reach = reach * _ADAPTIVE_REACH
         # With a radius alone, the halo is as wide as any search.
         if k and len(unsure := _past_the_halo(support.coordinates, reach, tile)):
             queries = Located(support.coordinates[:, unsure], support.ids[unsure])
-            near = _nearest(index, queries.coordinates.T, reach[unsure], k, options.radius)
+            near = _nearest(index, queries.coordinates.T, reach[unsure], k, radius)
             around = joined([queries, near.where(~np.isin(near.ids, queries.ids))])
             for output, values in _fitted(around, len(unsure), options)[0].items():
                 results[output][unsure] = values
@@ -85,14 +83,11 @@ def _inside(coordinates: Array, low: Array, high: Array) -> Array:
     return np.asarray(((coordinates >= low[:, None]) & (coordinates < high[:, None])).all(axis=0))
 
 
-def _fitted(
-    support: Located, count: int, options: NormalsOptions
-) -> tuple[dict[str, Array], Array]:
+def _fitted(support: Located, count: int, options: TileOptions) -> tuple[dict[str, Array], Array]:
     """The results and squared reaches of the first `count` points."""
     cloud = Cloud(support.coordinates.T, keep_zeros=True)
-    result, reach = normals_and_reach(cloud, options)
-    names = ("normals", "status", *options.outputs)
-    return {name: getattr(result, name)[:count] for name in names}, reach[:count] * SLACK
+    results, reach = results_and_reach(cloud, options)
+    return {name: values[:count] for name, values in results.items()}, reach[:count] * SLACK
 
 
 def _past_the_halo(coordinates: Array, reach: Array, tile: Tile) -> Array:

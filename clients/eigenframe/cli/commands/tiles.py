@@ -1,4 +1,4 @@
-"""Add normals to a map or survey in many files, or larger than memory, as one cloud."""
+"""Add normals or features to a map or survey in many files, or larger than memory, as one cloud."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,19 +8,25 @@ from eigenframe.cli import shared
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    parser.epilog = "If it is interrupted, the same command resumes it."
+    parser.epilog = (
+        "With one k or radius, or neither, it writes normals. With several, as -k 10,20,50, or "
+        "with -k optimal, it writes features. If it is interrupted, the same command resumes it."
+    )
     add(
         "files",
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="LAS, LAZ, PCD, PLY, or a folder of them",
+        help="LAS, LAZ, PCD, PLY, E57, or a folder of them",
     )
     add(
         "-o", "--output", type=Path, required=True, metavar="FOLDER", help="for a copy of each file"
     )
-    shared.add_analysis_arguments(parser, "normals", "queries", "window")
+    shared.add_analysis_arguments(parser, "normals", "queries", "window", "k", "radius")
+    shared.add_analysis_arguments(parser, "features")
+    parser.set_defaults(orient=None, outputs=None)  # The two analyses have defaults of their own.
     shared.add_lengths_argument(parser)
+    shared.add_keep_argument(parser)
     shared.add_precision_argument(parser)
     add("--overwrite", action="store_true", help="replace files in FOLDER that tiles did not write")
     shared.add_scheduler_argument(parser)
@@ -34,7 +40,8 @@ def run(arguments: Namespace) -> int:
     from eigenframe.cli.progress import show_stage
 
     options = shared.picked(arguments, "precision", "overwrite", "scheduler", "tile_points")
-    options |= flags.for_reading(arguments) | flags.given(arguments, "normals")
+    given = flags.given(arguments, "normals") | flags.given(arguments, "features")
+    options |= flags.for_reading(arguments) | {n: v for n, v in given.items() if v is not None}
     try:
         tiles(arguments.files, arguments.output, progress=show_stage, **options)
     except KeyboardInterrupt:

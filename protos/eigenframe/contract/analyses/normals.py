@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenframe.contract.arrays import Array
+from eigenframe.contract.cloud import Cloud
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import Count, Names, Points, Positive
 from eigenframe.contract.options import OrientOptions, option
@@ -46,6 +47,9 @@ class Normals(CloudResult):
         entropy: (N,) of the eigenvalues' shares of their sum, in nats.
         surface_variation: (N,) l3 / (l1 + l2 + l3).
         verticality: (N,) 1 - |the normal's z|.
+        dip: (N,) degrees between the plane and the horizontal, 0 to 90.
+        dip_direction: (N,) degrees clockwise from +y to the way down the plane.
+        slope: (N,) the plane's rise over its run, in percent.
 
     It also has `missing`, `frame_id`, `stamp`, `sequence` and `compute_seconds`.
     """
@@ -71,10 +75,26 @@ class Normals(CloudResult):
     entropy: Array | None = output(np.float32, group="features")
     surface_variation: Array | None = output(np.float32, group="features")
     verticality: Array | None = output(np.float32, group="features")
+    dip: Array | None = output(np.float32)
+    dip_direction: Array | None = output(np.float32)
+    slope: Array | None = output(np.float32)
 
 
 OUTPUTS = Normals.output_names()
 FEATURES = Normals.output_names("features")
+ATTITUDES = ("dip", "dip_direction", "slope")
+"""The outputs that take z for up and y for north."""
+
+
+def require_z_up(outputs: Sequence[str], cloud: Cloud) -> None:
+    """Refuse to measure from the horizontal in a cloud which states that it lies otherwise."""
+    if cloud.up is None or not (cloud.up[:2].any() or cloud.up[2] < 0):
+        return
+    for name in set(outputs) & set(ATTITUDES):
+        raise InvalidInput(
+            f"{name} takes +z for up, but this cloud's up is {cloud.up.round(3).tolist()}; "
+            "reproject or turn it first, as from geocentric coordinates to a map's"
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

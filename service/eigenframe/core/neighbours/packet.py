@@ -75,6 +75,17 @@ class Fit(NamedTuple):
     axes: Basis
 
 
+class Summed(NamedTuple):
+    """A packet whose neighbours have been summed. The first four become those of its `Fit`."""
+
+    pending: int
+    candidates: int
+    queries: Vector
+    limit: Lanes
+    lever: Lanes
+    """The squared distance from the origin about which positions were narrowed, or else 0."""
+
+
 def neighbourhood(points: Points, k: int | None, radius: float | None) -> Neighbourhood:
     """The k nearest of `points` within `radius`, as the kernels take it. Either may be None."""
     if k is None or k >= max(points.used, _ALWAYS_RANKED):
@@ -108,16 +119,22 @@ def fit_packet(
     limit = where(mask_of(pending), splat(np.float32(wanted.limit)), 0.0)
     packet = Packet(points, origin, limit)
     limit, candidates = sum_neighbours(tree, packet, wanted.k, precise, space, meter)
+    summed = Summed(pending, candidates, converted(points, np.float64), limit, lever)
+    return fit_sums(space.sums, summed, wanted.rounding, precise)
 
-    count, scatter, squares = moments_from_sums(space.sums)
+
+@inline
+def fit_sums(sums: Array, summed: Summed, rounding: float, precise: bool) -> Fit:
+    """Decompose each lane's `sums`, and settle the lanes whose precision was enough."""
+    pending, candidates, positions, limit, lever = summed
+    count, scatter, squares = moments_from_sums(sums)
     spread = squares / maximum(count, 1.0)
     narrowing = _NARROWING_ERROR * sqrt(lever + spread)
-    positions = converted(points, np.float64)
     x, y, z = magnitudes(positions)
     error = (
-        fma(x, wanted.rounding, narrowing),
-        fma(y, wanted.rounding, narrowing),
-        fma(z, wanted.rounding, narrowing),
+        fma(x, rounding, narrowing),
+        fma(y, rounding, narrowing),
+        fma(z, rounding, narrowing),
     )
     values, axes = decompose_3x3(scatter, count, error)
     values = zero_cancelled(values, squares)

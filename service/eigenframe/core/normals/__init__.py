@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from eigenframe.contract import Array, Cloud
-from eigenframe.contract.analyses.normals import DEFAULT_K, OUTPUTS, Normals, NormalsOptions
+from eigenframe.contract.analyses.normals import (
+    DEFAULT_K,
+    OUTPUTS,
+    Normals,
+    NormalsOptions,
+    require_z_up,
+)
 from eigenframe.core.normals import features
 from eigenframe.core.normals.consistent import GRAPH_NEIGHBOURS
 from eigenframe.core.normals.cost import cost as cost
@@ -21,6 +27,7 @@ from eigenframe.core.normals.problem import set_up
 
 def run(cloud: Cloud, options: NormalsOptions) -> Normals:
     """Each normal is the axis of least variance of the points around it, as in Hoppe et al."""
+    require_z_up(options.outputs, cloud)
     if uses_pixels(cloud, options):
         planes, orientation, used = fit_organised(cloud, options)
         return _result(cloud, used, orientation, _derive_outputs(options, planes))

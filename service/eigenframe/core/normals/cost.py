@@ -52,7 +52,7 @@ def cost(cloud: Cloud, options: NormalsOptions) -> Bill:
     asked = points if options.queries is None else options.queries
     reply = Rate(reply=Normals.row_bytes(options.outputs))
     bill = [*_search(points, asked, options), (len(asked), reply)]
-    bill += _trees([points] if options.queries is None else [points, asked])
+    bill += cost_of_trees([points] if options.queries is None else [points, asked])
     if set(options.outputs) - {"curvature"}:
         bill += [(len(asked), _FEATURE_INPUTS)]
     if options.queries is not None:
@@ -84,13 +84,13 @@ def _of_pixels(cloud: Cloud, options: NormalsOptions) -> Bill:
         bill += [(size, gathered(cloud.points.itemsize))]
     is_stated = any(side is not None for side in (options.viewpoint, options.up, cloud.viewpoint))
     if options.orient == "consistent" or (options.orient == "auto" and not is_stated):
-        bill += _trees([cloud.points])
+        bill += cost_of_trees([cloud.points])
     if may_join_signs(cloud, options):
         bill += [(size, CONSISTENT_SIGN)]
     return bill
 
 
-def _trees(clouds: list[Array]) -> Bill:
+def cost_of_trees(clouds: list[Array]) -> Bill:
     """A tree for each. One in a narrower precision than the others is first copied to widen it."""
     itemsize = max(cloud.itemsize for cloud in clouds)
     bill: Bill = []
@@ -104,6 +104,11 @@ def _search(points: Array, asked: Array, options: NormalsOptions) -> Bill:
     k = starting_k(options) or 0
     if k >= len(points) or k > MAX_K:  # Such a k is served as a ball, or else refused.
         k = 0
+    return cost_of_search(points, asked, k, options.radius)
+
+
+def cost_of_search(points: Array, asked: Array, k: int, radius: float | None) -> Bill:
+    """A k of 0 takes every point within the radius."""
     each = _SEARCH_NANOSECONDS + k * (
         _SEARCH_NANOSECONDS_PER_K + k * _SEARCH_NANOSECONDS_PER_K_SQUARED
     )
@@ -111,8 +116,8 @@ def _search(points: Array, asked: Array, options: NormalsOptions) -> Bill:
         with np.errstate(all="ignore"):  # Missing points compare as false.
             if k and asked is not points:
                 each += _EQUIDISTANT_NANOSECONDS * _equidistant_points(points, asked)
-            elif not k and options.radius is not None:
-                each += _BALL_NANOSECONDS * _ball_points(points, asked, options.radius) ** (2 / 3)
+            elif not k and radius is not None:
+                each += _BALL_NANOSECONDS * _ball_points(points, asked, radius) ** (2 / 3)
     return [(len(asked), Rate(each)), (k * thread_count(), Rate(memory=_SEARCH_BYTES_PER_K))]
 
 

@@ -1,4 +1,4 @@
-"""Outputs that follow from a fit's eigenvalues or normal, by CloudCompare's definitions.
+"""Outputs that follow from a fit's eigenvalues or normal.
 
 A new output needs a formula here, under the name of its field in `Normals`.
 """
@@ -23,6 +23,9 @@ _LEAST_SHARE = np.float32(1e-30)
 _TWO_IN_THREE = 1.14
 """-ln(1 - 0.68): 68% of squared Gaussian errors in 2D are under this many times their mean."""
 _RIGHT_ANGLE = np.float32(np.pi / 2)
+_LEVEL = 1e-6
+"""A plane whose unit normal leans less than this is level, and has no way down."""
+_FULL_TURN = 360
 
 
 class _Piece(NamedTuple):
@@ -59,6 +62,24 @@ def _uncertainty(piece: _Piece) -> Array:
     return error
 
 
+def _lean(piece: _Piece) -> Array:
+    """The horizontal length of each normal."""
+    x, y, _ = piece.normals.T
+    lean: Array = np.sqrt(x * x + y * y)
+    return lean
+
+
+def _dip_direction(piece: _Piece) -> Array:
+    """The bearing of the normal that points upward, whichever way this one faces."""
+    x, y, z = piece.normals.T
+    upward = np.where(z < 0, np.float32(-1), np.float32(1))
+    # Turning the opposite bearing by a half gives 0 to 360, where this one is -180 to 180.
+    bearing: Array = np.degrees(np.arctan2(-upward * x, -upward * y)) + _FULL_TURN / 2
+    bearing[(bearing < 0) | (bearing >= _FULL_TURN)] = 0
+    bearing[_lean(piece) < _LEVEL] = np.nan
+    return bearing
+
+
 _OF_EIGENVALUES: dict[str, Callable[[_Piece], Array]] = {
     "linearity": lambda p: (p.l1 - p.l2) / p.l1,
     "planarity": lambda p: (p.l2 - p.l3) / p.l1,
@@ -72,6 +93,9 @@ _OF_EIGENVALUES: dict[str, Callable[[_Piece], Array]] = {
 _FORMULAS: dict[str, Callable[[_Piece], Array]] = {
     **_OF_EIGENVALUES,
     "verticality": lambda p: 1 - np.abs(p.normals[:, 2]),
+    "dip": lambda p: np.degrees(np.arctan2(_lean(p), np.abs(p.normals[:, 2]))),
+    "dip_direction": _dip_direction,
+    "slope": lambda p: 100 * _lean(p) / np.abs(p.normals[:, 2]),
 }
 
 
