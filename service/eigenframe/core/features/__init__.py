@@ -1,7 +1,7 @@
 """Eigen-features at several scales, from one search at the largest.
 
-scales    the loop over the cloud, which sums each smaller scale from the search's candidates
-optimal   each point's k of least entropy
+`scales` is the loop over the cloud. From the candidates that a search leaves, `narrowing` sums each
+smaller scale, and `optimal` the k of least entropy.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from eigenframe.contract.analyses.features import Features, FeaturesOptions
 from eigenframe.contract.analyses.normals import require_z_up
 from eigenframe.core.features.cost import cost as cost
 from eigenframe.core.features.scales import fit_scales
-from eigenframe.core.normals.features import derive, needs
+from eigenframe.core.normals.features import derive_into, needs
 from eigenframe.core.normals.fits import Fits
 from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.normals.planar.lines import set_across_lines
@@ -54,8 +54,11 @@ def _arrays_needed(options: FeaturesOptions) -> set[str]:
 def _result(fits: Fits, size: int, used: int, options: FeaturesOptions) -> Features:
     """`fits` has a row for each scale of each point."""
     by_formula = [name for name in options.outputs if name not in fits._fields]
-    arrays = fits._asdict()
-    arrays |= derive(by_formula, fits.normals, fits.eigenvalues, fits.neighbour_count)
+    # One large block gets huge pages, and so is far quicker to touch than an array for each.
+    block = np.empty((len(by_formula), len(fits.status)), np.float32)
+    derived = dict(zip(by_formula, block, strict=True))
+    derive_into(derived, fits.normals, fits.eigenvalues, fits.neighbour_count)
+    arrays = fits._asdict() | derived
     outputs: dict[str, Any] = {
         name: np.reshape(arrays[name], (size, -1, *Features.declared()[name].shape))
         for name in ("status", "neighbour_count", *options.outputs)

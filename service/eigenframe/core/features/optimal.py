@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.core.features.narrowing import keep_within
 from eigenframe.core.jit import inline, routine
-from eigenframe.core.neighbours.candidates import distances_to, drop_outgrown, position_of
+from eigenframe.core.neighbours.candidates import distances_to, position_of
 from eigenframe.core.neighbours.packet import Fit
 from eigenframe.core.neighbours.workspace import Workspace
 from eigenframe.core.points import aligned_empty, rows_of_lanes
@@ -34,6 +35,7 @@ from eigenframe.core.solver.sums import Sums, centred, no_sums, store_sums, with
 
 _INDICES = 1 << 20
 """More than a workspace has candidates. With a distance's 31 bits, a key is exact in float64."""
+_INDEX_BITS = _INDICES - 1
 _CLEARER = 4e-6
 """A larger k must lower the entropy by more than float32 can by chance, as along a line."""
 _LEAST_SHARE = 1e-30
@@ -58,10 +60,10 @@ def new_sorting(candidates: int) -> Sorting:
 
 
 @routine
-def sum_optimal(space: Workspace, sorting: Sorting, fit: Fit, k: int, choices: Array) -> None:
-    """After a search at `k`, fill `space.sums` at each lane's best of the ascending `choices`."""
+def sum_optimal(space: Workspace, sorting: Sorting, fit: Fit, choices: Array) -> None:
+    """From the candidates of `fit`, fill the sums at each lane's best of ascending `choices`."""
     queries = load_rows(space.packet, 0)
-    listed = _list_in_order(space.candidates, sorting, queries, fit, k)
+    listed = _list_in_order(space, sorting, queries, fit)
     anchor = converted(queries, np.float64)
     best = _least_entropy(sorting.neighbours[:listed], anchor, fit.size, choices)
     sums = no_sums()
@@ -71,13 +73,14 @@ def sum_optimal(space: Workspace, sorting: Sorting, fit: Fit, k: int, choices: A
 
 
 @inline
-def _list_in_order(candidates: Array, sorting: Sorting, queries: Vector, fit: Fit, k: int) -> int:
+def _list_in_order(space: Workspace, sorting: Sorting, queries: Vector, fit: Fit) -> int:
     """Fill `sorting.neighbours`, and return how many the fullest lane has.
 
     Of candidates that are equally far, the first that the search met comes first, as in its sums.
     """
     keys, neighbours = sorting
-    count = drop_outgrown(candidates, fit.candidates, queries, fit.limit, k)
+    candidates = space.candidates
+    count = keep_within(space, fit.candidates, fit.limit)
     for index in range(count):
         distances = ordinals(distances_to(position_of(candidates, index), queries))
         store(keys, (index, 0), fma(convert(distances, np.float64), _INDICES, index))
@@ -85,8 +88,7 @@ def _list_in_order(candidates: Array, sorting: Sorting, queries: Vector, fit: Fi
     listed = min(int(largest(fit.size)), count)
     for rank in range(listed):
         for lane in range(LANES):
-            # A float32 NaN, as padding gives, can have its sign set. So can its key.
-            position = position_of(candidates, np.int64(peek(keys, (rank, lane))) % _INDICES)
+            position = position_of(candidates, np.int64(peek(keys, (rank, lane))) & _INDEX_BITS)
             for axis in range(3):
                 poke(neighbours, (rank, axis, lane), position[axis])
     return listed

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenframe.contract import Array
+from eigenframe.contract import Array, TooLarge
 from eigenframe.contract.analyses.features import FeaturesOptions
+from eigenframe.core.features.narrowing import has_every_neighbour, sum_smaller
 from eigenframe.core.features.optimal import Sorting, new_sorting, sum_optimal
 from eigenframe.core.jit import inline, kernel, routine
-from eigenframe.core.neighbours.candidates import distances_to, drop_outgrown, position_of
 from eigenframe.core.neighbours.packet import (
     Fit,
     Neighbourhood,
@@ -22,19 +22,16 @@ from eigenframe.core.neighbours.packet import (
     fit_sums,
     neighbourhood,
 )
-from eigenframe.core.neighbours.selection import kth_distance, places_for_ties
-from eigenframe.core.neighbours.sums import Balls, add_candidates
 from eigenframe.core.neighbours.tree import build_tree
 from eigenframe.core.neighbours.workspace import Workspace, workspace
 from eigenframe.core.normals.fits import Fits, empty_fits, leaf_spans, write_fit
 from eigenframe.core.normals.orientation import NO_FACING
 from eigenframe.core.normals.staging import new_staging
-from eigenframe.core.points import Points
+from eigenframe.core.points import MAX_POINTS, Points
 from eigenframe.core.pool import parallel_map
-from eigenframe.core.simd.across import bits, lane_numbers, mask_of
-from eigenframe.core.simd.lanes import LANES, Lanes, convert, splat, where
+from eigenframe.core.simd.across import bits, lane_numbers
+from eigenframe.core.simd.lanes import LANES, splat
 from eigenframe.core.simd.vectors import converted, dot, load_rows
-from eigenframe.core.solver.sums import clear_sums
 from eigenframe.core.stopping import must_stop, stoppable
 
 _ROOM_FOR_BALLS = 32
@@ -68,15 +65,19 @@ def fit_scales(
 ) -> Fits:
     """Sort the usable `points` of a cloud of `size` into a tree, and fill the named `arrays`."""
     scales = _scales_of(points, options)
+    columns = len(scales.column)
+    if size * columns > MAX_POINTS:
+        raise TooLarge(
+            f"{size:,} points at {columns} scales are over {MAX_POINTS:,} fits; use tiles"
+        )
     tree = build_tree(points, with_moments=options.k is None)
     search = Search(tree, points, neighbourhood(points, None, None))
-    columns = len(scales.column)
     fits = empty_fits(points.used * columns, size * columns, arrays, listed=0)
 
     def fit(span: tuple[int, int]) -> None:
         space = workspace(options.largest_k or _ROOM_FOR_BALLS)
         sorting = new_sorting(space.candidates.shape[1] if options.optimal else 0)
-        scratch = _Scratch(space, sorting, new_staging(), rows=np.empty(LANES, np.int64))
+        scratch = _Scratch(space, sorting, new_staging(), rows=np.empty(LANES, np.int32))
         stoppable(_fit_span, search, scales, span, fits, scratch)
 
     parallel_map(fit, leaf_spans(points.used))
@@ -136,17 +137,16 @@ def _fit_each_scale(
         if must_stop(meter, 0):
             break
         # The search of a large ball sums whole nodes, and forgets candidates when it has no room.
-        is_listed = wanted.k > 0 or (scale + 1 < columns and _has_every_neighbour(fit, space))
-        if len(scales.choices):
-            must_stop(meter, _SORTED_NANOSECONDS * fit.candidates)
-            fit = _optimal(fit, scratch, wanted, scales.choices)
+        is_listed = wanted.k > 0 or (scale + 1 < columns and has_every_neighbour(fit, space))
         for shared in range(scale, columns if is_listed else scale + 1):
-            if shared > scale:
-                must_stop(meter, _CANDIDATE_NANOSECONDS * fit.candidates)
-                fit = _narrowed(fit, space, _wanted_at(scales, shared, common), precise)
+            if shared > scale or len(scales.choices):
+                summed = _sum_again(
+                    fit, _wanted_at(scales, shared, common), scales.choices, precise, scratch, meter
+                )
+                in_float64 = precise or len(scales.choices) > 0
+                fit = _decomposed(space.sums, summed, common.rounding, in_float64)
             for lane in range(LANES):
-                row = np.int64(points.rows[first + lane])
-                scratch.rows[lane] = row * columns + scales.column[shared]
+                scratch.rows[lane] = points.rows[first + lane] * columns + scales.column[shared]
             write_fit(fits, fit, NO_FACING, space.sums, scratch.rows, scratch.staging)
         lanes = fit.settled
         scale = columns if is_listed else scale + 1
@@ -158,51 +158,26 @@ def _wanted_at(scales: _Scales, scale: int, common: Neighbourhood) -> Neighbourh
     return Neighbourhood(scales.k[scale], scales.limit[scale], common.rounding, common.recentre)
 
 
-@routine
-def _has_every_neighbour(fit: Fit, space: Workspace) -> bool:
-    """Whether all the points that the search of a ball summed are still among its candidates."""
-    queries = load_rows(space.packet, 0)
-    count = splat(np.int32(0))
-    for index in range(fit.candidates):
-        inside = distances_to(position_of(space.candidates, index), queries) < fit.limit
-        count += convert(inside, np.int32)
-    return bits(convert(count, np.float64) < fit.size) == 0
-
-
-@routine
-def _narrowed(fit: Fit, space: Workspace, wanted: Neighbourhood, precise: bool) -> Fit:
-    """The fit at a smaller scale than that of `fit`. Only the candidates that it needs are kept."""
-    queries = load_rows(space.packet, 0)
-    limit = splat(np.float32(wanted.limit))
-    ties = splat(np.int32(0))
-    if wanted.k > 0:
-        limit = kth_distance(space.nearest, wanted.k)
-        ties = places_for_ties(space.nearest, wanted.k)
-    limit = where(mask_of(fit.settled), limit, 0.0)
-    count = drop_outgrown(space.candidates, fit.candidates, queries, limit, wanted.k)
-    clear_sums(space.sums)
-    balls = Balls(queries, limit, ties)
-    add_candidates(space.sums, space.offsets, space.candidates, count, balls, precise)
-    summed = Summed(fit.settled, count, fit.queries, limit, _lever(space, wanted))
-    return _decomposed(space.sums, summed, wanted.rounding, precise)
-
-
-@routine
-def _optimal(fit: Fit, scratch: _Scratch, wanted: Neighbourhood, choices: Array) -> Fit:
-    """The fit at each lane's best k. Its limit stays that of the whole search."""
-    space = scratch.space
-    sum_optimal(space, scratch.sorting, fit, wanted.k, choices)
-    summed = Summed(fit.settled, 0, fit.queries, fit.limit, _lever(space, wanted))
-    return _decomposed(space.sums, summed, wanted.rounding, np.bool_(True))  # It sums in float64.
-
-
 @inline
-def _lever(space: Workspace, wanted: Neighbourhood) -> Lanes:
+def _sum_again(
+    fit: Fit, wanted: Neighbourhood, choices: Array, precise: bool, scratch: _Scratch, meter: Array
+) -> Summed:
+    """Refill the sums from the candidates of `fit`: at the best of `choices`, or as `wanted`."""
+    space = scratch.space
+    limit = fit.limit  # The optimal k depends on all that the search reached.
+    count = fit.candidates
+    if len(choices):
+        must_stop(meter, _SORTED_NANOSECONDS * count)
+        sum_optimal(space, scratch.sorting, fit, choices)
+    else:
+        must_stop(meter, _CANDIDATE_NANOSECONDS * count)
+        limit, count = sum_smaller(space, fit, wanted, precise)
     from_origin = converted(load_rows(space.packet, 0), np.float64)
-    return dot(from_origin, from_origin) if wanted.recentre else splat(0.0)
+    lever = dot(from_origin, from_origin) if wanted.recentre else splat(0.0)
+    return Summed(fit.settled, count, fit.queries, limit, lever)
 
 
 @routine
-def _decomposed(sums: Array, summed: Summed, rounding: float, precise: np.bool_ | bool) -> Fit:
-    """`fit_sums`, compiled once for both of its callers."""
-    return fit_sums(sums, summed, rounding, bool(precise))
+def _decomposed(sums: Array, summed: Summed, rounding: float, precise: bool) -> Fit:
+    """`fit_sums`, compiled once for clouds of both precisions."""
+    return fit_sums(sums, summed, rounding, precise)

@@ -3,7 +3,7 @@
 A new output needs a formula here, under the name of its field in `Normals`.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +118,14 @@ def derive(
         name: np.empty((len(normals), *declared[name].shape), declared[name].dtype)
         for name in outputs
     }
+    derive_into(derived, normals, eigenvalues, size)
+    return derived
+
+
+def derive_into(
+    derived: Mapping[str, Array], normals: Array, eigenvalues: Array, size: Array
+) -> None:
+    """`derive`, into an array for each output."""
 
     def derive_piece(span: tuple[int, int]) -> None:
         rows = slice(*span)
@@ -132,7 +140,6 @@ def derive(
                     out[rows] = _FORMULAS[name](piece)
 
     parallel_map(derive_piece, spans(len(normals), _PIECE_POINTS))
-    return derived
 
 
 @kernel
