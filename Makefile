@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DRAWING := $(shell cat clients/eigenframe/viz/debian-packages.txt)
 TESTING := xvfb xdotool iproute2 git pcl-tools g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler-grpc \
-	$(addprefix python3-,rosmaster rospy sensor-msgs visualization-msgs geometry-msgs rosgraph-msgs grpcio protobuf numpy)
+	$(addprefix python3-,rosmaster rospy sensor-msgs visualization-msgs geometry-msgs rosgraph-msgs diagnostic-msgs tf2-ros grpcio protobuf numpy)
 PROTOC := .venv-stubs/bin/python -W ignore -m grpc_tools.protoc -I protos
 PROTOS := $(wildcard protos/eigenframe/v1/*.proto)
 STUBS_TO ?= protos
@@ -12,7 +12,7 @@ override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
 export EIGENFRAME_TEST_DATA
 endif
 
-.PHONY: demo test fuzz soak image-test lint bench train stubs pins
+.PHONY: demo test fuzz soak image-test arm-test lint bench train stubs pins
 
 demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
@@ -31,6 +31,10 @@ soak: .venv/group-test
 image-test: .venv/group-test
 	@sh scripts/system-packages.sh "building the image" buildah debootstrap
 	cd tests && ../$(BIN)/python -m tools.image
+
+arm-test: .venv/group-test
+	@sh scripts/system-packages.sh "emulating an Arm processor" qemu-user-static mmdebstrap
+	cd tests && ../$(BIN)/python -m tools.arm $(ARGS)
 
 lint: .venv/group-lint
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from benchmarks import (
     features,
     feeds,
     matrices,
+    processors,
     robotics,
     scale,
 )
@@ -19,7 +20,18 @@ from support.servers import running_server
 
 benchmarks = {
     benchmark.__name__: benchmark
-    for module in (clouds, everything, accuracy, robotics, features, depth, feeds, matrices, scale)
+    for module in (
+        clouds,
+        processors,
+        everything,
+        accuracy,
+        robotics,
+        features,
+        depth,
+        feeds,
+        matrices,
+        scale,
+    )
     for benchmark in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(benchmarks):

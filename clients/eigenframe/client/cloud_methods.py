@@ -27,6 +27,7 @@ class CloudMethods(Session):
         box: str = "pca",
         reference: Any = None,
         up: Any = None,
+        trim: float = 0.0,
         ddof: int = 1,
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
@@ -37,10 +38,11 @@ class CloudMethods(Session):
         Args:
             cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
-            box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
+            box: "pca", "upright" or "lshape" (both stand on `up`), "faces" or "tight".
             reference: A (3, 3) rotation or an earlier result. The pose is the equivalent one
                 nearest to it.
             up: (3,) the vertical, of any length. By default +z.
+            trim: The share of points that the box leaves out at each end of each axis, under 0.5.
             ddof: Variances are divided by the count less this, 0 or 1.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
@@ -53,11 +55,12 @@ class CloudMethods(Session):
             box=box,
             reference=reference,
             up=up,
+            trim=trim,
             ddof=ddof,
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,
         )
-        if box == "pca" and self._computes_here(cloud):
+        if box == "pca" and not options.trim and self._computes_here(cloud):
             from eigenframe import batch
 
             with self._time_limit(timeout):
@@ -72,6 +75,7 @@ class CloudMethods(Session):
         box: str = "pca",
         reference: Any = None,
         up: Any = None,
+        trim: float = 0.0,
         ddof: int = 1,
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
@@ -84,10 +88,11 @@ class CloudMethods(Session):
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             labels: (N,) integers, or the name of a field of the cloud. A negative label, or NaN,
                 is no segment.
-            box: "pca", "upright" or "lshape" (both stand on `up`), or "tight".
+            box: "pca", "upright" or "lshape" (both stand on `up`), "faces" or "tight".
             reference: An earlier result, a mapping from labels to (3, 3) rotations, or (S, 3, 3)
                 for the segments in order. Each pose is the equivalent one nearest to its own.
             up: (3,) the vertical, of any length. By default +z.
+            trim: The share of points that the box leaves out at each end of each axis, under 0.5.
             ddof: Variances are divided by the count less this, 0 or 1.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
@@ -101,6 +106,7 @@ class CloudMethods(Session):
             box=box,
             reference=reference,
             up=up,
+            trim=trim,
             ddof=ddof,
             keep_zeros=keep_zeros,
             keep_withheld=keep_withheld,
@@ -256,6 +262,10 @@ class CloudMethods(Session):
         cloud: Any,
         *,
         threshold: float = 0.01,
+        viewpoint: Any = None,
+        normals: Any = None,
+        stored_normals: bool = False,
+        outputs: Sequence[str] = (),
         keep_zeros: bool | None = None,
         keep_withheld: bool | None = None,
         timeout: float | None = None,
@@ -266,15 +276,28 @@ class CloudMethods(Session):
             cloud: N points: a `Cloud`, an (N, 3), (H, W, 3) or (N, 2) array, a table with x, y
                 and z, an Open3D cloud or mesh, a PointCloud2 or a LaserScan.
             threshold: A score under this is weak. Scores run from 0 to 1, and have no unit.
+            viewpoint: (3,) where the sensor was, in the cloud's coordinates, or (N, 3) for each
+                point. `information` turns about it. By default the cloud's, or else the origin.
+            normals: (N, 3) of any length, or a `Normals` result, to use as they are. By default
+                they are fitted, and their errors are kept from passing for structure.
+            stored_normals: Take them from the cloud's fields normal_x, normal_y and normal_z.
+            outputs: "contributions" asks for each point's part of each score.
             keep_zeros: Repeated (0, 0, 0) are real points. By default the cloud says.
             keep_withheld: Points marked as withheld are used. By default the cloud says.
             timeout: Seconds that the call may take. By default the client's.
 
         Returns:
-            `Localizability`, with three directions and scores for each kind of motion.
+            `Localizability`, with three directions and scores for each kind of motion, and the
+            (6, 6) `information`.
         """
         options = LocalizabilityOptions(
-            threshold=threshold, keep_zeros=keep_zeros, keep_withheld=keep_withheld
+            threshold=threshold,
+            viewpoint=viewpoint,
+            normals=normals,
+            stored_normals=stored_normals,
+            outputs=outputs,
+            keep_zeros=keep_zeros,
+            keep_withheld=keep_withheld,
         )
         return cast(Localizability, self.analyse(cloud, options, timeout=timeout))
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from eigenframe.contract.arrays import Array, finite_array, numeric_array
+from eigenframe.contract.arrays import Array, finite_array, numeric_array, real_array
 from eigenframe.contract.cloud import as_cloud
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.viewpoints import as_viewpoints
@@ -59,6 +59,19 @@ class Positive:
         check_positive(name, value)
         if value < self.least:
             raise InvalidInput(f"{name} must be at least {self.least:g}, got {value!r}")
+        return float(value)
+
+
+@dataclass(frozen=True)
+class Share:
+    below: float
+
+    def coerce(self, name: str, value: Any) -> float:
+        if not (isinstance(value, Real) and 0 <= float(value) < self.below):
+            raise InvalidInput(
+                f"{name} must be a share of at least 0 and below {self.below:g}, "
+                f"such as 0.01 for 1%, got {value!r}"
+            )
         return float(value)
 
 
@@ -122,6 +135,16 @@ class Points:
             return as_cloud(value).points
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
+
+
+class Vectors:
+    """A direction for each of the cloud's points, of any length, or NaN."""
+
+    def coerce(self, name: str, value: Any) -> Array:
+        vectors = real_array(value, name)
+        if vectors.ndim not in (2, 3) or vectors.shape[-1] != 3:
+            raise InvalidInput(f"{name} must have shape (N, 3) or (H, W, 3), got {vectors.shape}")
+        return vectors.reshape(-1, 3)
 
 
 class Labels:

@@ -17,7 +17,7 @@ from eigenframe.core.normals.features import derive_into, needs
 from eigenframe.core.normals.fits import Fits
 from eigenframe.core.normals.planar.detection import is_planar_scan
 from eigenframe.core.normals.planar.lines import set_across_lines
-from eigenframe.core.points import usable_points
+from eigenframe.core.points import aligned_empty, usable_points
 from eigenframe.core.pool import steps
 
 
@@ -55,7 +55,7 @@ def _result(fits: Fits, size: int, used: int, options: FeaturesOptions) -> Featu
     """`fits` has a row for each scale of each point."""
     by_formula = [name for name in options.outputs if name not in fits._fields]
     # One large block gets huge pages, and so is far quicker to touch than an array for each.
-    block = np.empty((len(by_formula), len(fits.status)), np.float32)
+    block = aligned_empty((len(by_formula), len(fits.status)), np.dtype(np.float32))
     derived = dict(zip(by_formula, block, strict=True))
     derive_into(derived, fits.normals, fits.eigenvalues, fits.neighbour_count)
     arrays = fits._asdict() | derived
