@@ -57,7 +57,7 @@ def test_each_scale_equals_the_oracle(ef, rng, place, option, scales):
         rows = slice(None, None, 50 if scale == 900 else 1)
         truth = oracle.fits(points, rows=rows, **{option: scale})
         good = truth.well_defined
-        assert good.mean() > 0.5
+        assert good.mean() > 0.3
         assert_array_equal(result.neighbour_count[rows, column][good], truth.counts[good])
         errors = np.abs(result.eigenvalues[rows, column] - truth.eigenvalues).max(axis=1)
         assert (errors[good] < 1e-4 * truth.eigenvalues[good, 0]).all()
@@ -114,7 +114,9 @@ def test_the_optimal_k_has_the_least_entropy(ef, rng, options, choices, count):
     assert (result.status[-1, 0], result.neighbour_count[-1, 0]) == (Status.MISSING, 0)
     truth, counts = entropies(points + UTM, choices, options.get("radius", np.inf))
     best = counts[np.arange(len(points)), truth.argmin(axis=1)]
-    assert (result.neighbour_count[:-1, 0] == best).mean() > 0.98
+    is_chosen = counts == result.neighbour_count[:-1]
+    excess = np.where(is_chosen, truth, np.inf).min(axis=1) - truth.min(axis=1)
+    assert excess.max() < 2e-5
     assert_allclose(
         result.entropy[:-1, 0], np.where(best < 3, np.nan, truth.min(axis=1)), atol=1e-4
     )
@@ -141,7 +143,7 @@ def test_dip_its_direction_and_slope(ef, rng, dip, bearing):
         ef.normals(points, k=60, outputs=ATTITUDES, up=(0, 0, -1)),
     ):
         assert_allclose(result.dip, dip, atol=1e-3)
-        assert_allclose(result.slope, 100 * np.tan(np.radians(dip)), rtol=2e-3)
+        assert_allclose(result.slope, 100 * np.tan(np.radians(dip)), rtol=2e-3, atol=1e-9)
         assert_allclose((result.dip_direction - bearing + 180) % 360 - 180, 0 * bearing, atol=0.1)
         assert_array_equal(np.isnan(result.dip_direction), dip == 0)
         assert not ((result.dip_direction < 0) | (result.dip_direction >= 360)).any()

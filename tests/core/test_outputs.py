@@ -66,6 +66,8 @@ def test_features_of_degenerate_neighbourhoods(ef):
     assert_array_equal(found.entropy[:30], 0)
     assert all(np.isnan(getattr(found, name)[30:]).all() for name in FEATURES)
     assert found.neighbour_count[30:].tolist() == [2, 2]
+    found = ef.normals(lone, radius=1, outputs=["verticality", "neighbour_count"])
+    assert np.isnan(found.verticality).all()
 
 
 @pytest.mark.parametrize("precisions", ["ff", "fd", "df", "dd"])

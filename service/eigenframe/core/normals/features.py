@@ -130,7 +130,8 @@ def derive_into(
     def derive_piece(span: tuple[int, int]) -> None:
         rows = slice(*span)
         l1, l2, l3 = eigenvalues[rows].T.copy()
-        l1[np.flatnonzero(size[rows] < PLANE_POINTS)] = np.nan
+        if len(eigenvalues):
+            l1[np.flatnonzero(size[rows] < PLANE_POINTS)] = np.nan
         piece = _Piece(l1, l2, l3, normals[rows], size[rows])
         with np.errstate(all="ignore"):
             for name, out in derived.items():
