@@ -31,6 +31,7 @@ CASES = {
         "voxels 1e-05 vgicp consistent, volume",
         "features at four k, surface",
         "localizability, volume",
+        "localizability, own normals, volume",
     ],
 )
 def test_allocated_memory_is_near_its_estimate(name):
