@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from eigenframe.client import Cloud, Normals
+from eigenframe.client import Cloud, Features, Normals
 from eigenframe.contract.cloud import NORMAL_FIELDS
 from eigenframe.wire.calls import CALLS
 from support import cpp, oracle
@@ -52,6 +52,8 @@ CASES = {
     "facing": ("normals", {"queries": POINTS[:9] + SIDEWAYS, "viewpoint": SIDEWAYS, "outputs": []}),
     "upward": ("normals", {"window": 3, "up": SIDEWAYS}),
     "unsigned": ("normals", {"k": 10, "orient": "none"}),
+    "scales": ("features", {"radius": [0.5, 1.0], "outputs": list(Features.output_names())}),
+    "clearest": ("features", {"k": [8, 16, 32], "optimal": True, "keep_zeros": True}),
     "ndt": ("voxels", {"size": 1.5, "form": "ndt", "viewpoint": SIDEWAYS, "keep_zeros": True}),
     "raised": ("voxels", {"up": SIDEWAYS, "outputs": ["normals"]}),
     "plain": ("voxels", {"orient": "none"}),
@@ -65,6 +67,7 @@ STREAMED = {
     "axes": True,
     "segments": {"labels": "label"},
     "normals": {"k": 10},
+    "features": {"k": [5, 10]},
     "voxels": True,
     "localizability": {"stored_normals": True},
 }

@@ -48,6 +48,12 @@ Normals Client::normals(const CloudView& cloud, const NormalsOptions& options,
   return answer<Normals, v1::NormalsResponse>(*connection_, "Normals", request, timeout);
 }
 
+Features Client::features(const CloudView& cloud, const FeaturesOptions& options,
+                          Timeout timeout) const {
+  const auto request = request_of<v1::FeaturesRequest>(cloud, options);
+  return answer<Features, v1::FeaturesResponse>(*connection_, "Features", request, timeout);
+}
+
 Voxels Client::voxels(const CloudView& cloud, const VoxelsOptions& options, Timeout timeout) const {
   const auto request = request_of<v1::VoxelsRequest>(cloud, options);
   return answer<Voxels, v1::VoxelsResponse>(*connection_, "Voxels", request, timeout);

@@ -74,6 +74,23 @@ void read_common(const Response& from, CloudResult& to) {
 }
 
 template <class Response, class Result>
+void read_features(const Response& from, Result& to) {
+  READ(neighbour_count);
+  READ(eigenvalues);
+  READ(linearity);
+  READ(planarity);
+  READ(sphericity);
+  READ(anisotropy);
+  READ(omnivariance);
+  READ(entropy);
+  READ(surface_variation);
+  READ(verticality);
+  READ(dip);
+  READ(dip_direction);
+  READ(slope);
+}
+
+template <class Response, class Result>
 void read_pose(const Response& from, Result& to) {
   read_common(from, to);
   READ(centroid);
@@ -160,18 +177,25 @@ void read(const v1::NormalsResponse& from, Normals& to) {
   GET(count);
   READ(curvature);
   READ(uncertainty);
-  READ(eigenvalues);
   READ(direction);
-  READ(neighbour_count);
   READ(gicp_covariances);
-  READ(linearity);
-  READ(planarity);
-  READ(sphericity);
-  READ(anisotropy);
-  READ(omnivariance);
-  READ(entropy);
-  READ(surface_variation);
-  READ(verticality);
+  read_features(from, to);
+}
+
+void write(const FeaturesOptions& from, v1::FeaturesRequest& to) {
+  for (const int k : from.k) to.add_k(k);
+  for (const double radius : from.radius) to.add_radius(radius);
+  SET(optimal);
+  SET(keep_zeros);
+  for (const Output output : from.outputs) to.add_outputs(static_cast<v1::Output>(output));
+}
+
+void read(const v1::FeaturesResponse& from, Features& to) {
+  read_common(from, to);
+  GET(count);
+  to.scales.assign(from.scales().begin(), from.scales().end());
+  READ(status);
+  read_features(from, to);
 }
 
 void write(const VoxelsOptions& from, v1::VoxelsRequest& to) {
@@ -222,6 +246,7 @@ void write(const Analyses& from, v1::Analyses& to) {
   WRITE(normals);
   WRITE(voxels);
   WRITE(localizability);
+  WRITE(features);
 }
 
 std::vector<std::string> needed_fields(const Analyses& analyses) {
@@ -239,6 +264,7 @@ void read(const v1::Results& from, Results& to) {
   READ(normals);
   READ(voxels);
   READ(localizability);
+  READ(features);
 }
 
 void read(const v1::InfoResponse& from, Info& to) {

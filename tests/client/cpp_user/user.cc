@@ -186,6 +186,7 @@ void stream(const ef::Client& client, const ef::StreamOptions& options) {
   analyses.axes.emplace();
   analyses.segments.emplace().label_field = "label";
   analyses.normals.emplace().k = 10;
+  analyses.features.emplace().k = {5, 10};
   analyses.voxels.emplace();
   analyses.localizability.emplace().stored_normals = true;
   ef::Stream stream = client.stream(analyses, options);

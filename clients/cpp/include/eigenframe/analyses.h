@@ -51,6 +51,9 @@ enum class Output {
   kSurfaceVariation,
   kVerticality,
   kNormals,  ///< For voxels only.
+  kDip,
+  kDipDirection,
+  kSlope,
 };
 
 /// Why a normal is absent or doubtful.
@@ -215,6 +218,51 @@ struct Normals : CloudResult {
   std::vector<float> surface_variation;
   /// 1 - |normal z|.
   std::vector<float> verticality;
+  /// Degrees between the plane and the horizontal, 0 to 90.
+  std::vector<float> dip;
+  /// Degrees clockwise from +y to the way down the plane.
+  std::vector<float> dip_direction;
+  /// The plane's rise over its run, in percent.
+  std::vector<float> slope;
+};
+
+struct FeaturesOptions {
+  /// The scales, as counts of nearest points. With no `radius` either, 10, 20 and 50.
+  std::vector<int> k{};
+  /// The scales, as distances. Beside `k`, one distance, which bounds every neighbourhood.
+  std::vector<double> radius{};
+  /// Give one scale: each point's k of least entropy, among `k` or else from 10 to 100.
+  bool optimal = false;
+  /// Results beside the status and the count of neighbours.
+  std::vector<Output> outputs{Output::kLinearity,        Output::kPlanarity,    Output::kSphericity,
+                              Output::kAnisotropy,       Output::kOmnivariance, Output::kEntropy,
+                              Output::kSurfaceVariation, Output::kVerticality};
+  /// Overrules the cloud's.
+  std::optional<bool> keep_zeros{};
+};
+
+/// Point p at scale s is at [p * scales.size() + s]. From `eigenvalues` on, each is empty unless
+/// `outputs` names it, and means what it does in `Normals`.
+struct Features : CloudResult {
+  /// Points used.
+  std::uint32_t count = 0;
+  /// A name for each, as "k10", "r0p5" for a radius of 0.5, or "optimal".
+  std::vector<std::string> scales;
+  std::vector<PointStatus> status;
+  /// At the optimal scale, this is the k that was chosen.
+  std::vector<std::int32_t> neighbour_count;
+  std::vector<Vector3f> eigenvalues;
+  std::vector<float> linearity;
+  std::vector<float> planarity;
+  std::vector<float> sphericity;
+  std::vector<float> anisotropy;
+  std::vector<float> omnivariance;
+  std::vector<float> entropy;
+  std::vector<float> surface_variation;
+  std::vector<float> verticality;
+  std::vector<float> dip;
+  std::vector<float> dip_direction;
+  std::vector<float> slope;
 };
 
 struct VoxelsOptions {
@@ -300,6 +348,7 @@ struct Analyses {
   std::optional<NormalsOptions> normals{};
   std::optional<VoxelsOptions> voxels{};
   std::optional<LocalizabilityOptions> localizability{};
+  std::optional<FeaturesOptions> features{};
 };
 
 /// Each is set if it was asked for.
@@ -309,6 +358,7 @@ struct Results {
   std::optional<Normals> normals;
   std::optional<Voxels> voxels;
   std::optional<Localizability> localizability;
+  std::optional<Features> features;
 };
 
 }  // namespace eigenframe

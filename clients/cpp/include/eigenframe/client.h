@@ -68,6 +68,10 @@ class EIGENFRAME_API Client {
   Normals normals(const CloudView& cloud, const NormalsOptions& options = {},
                   Timeout timeout = {}) const;
 
+  /// The shape of every point's neighbourhood, at several scales or at the clearest one.
+  Features features(const CloudView& cloud, const FeaturesOptions& options = {},
+                    Timeout timeout = {}) const;
+
   /// The count, mean, covariance and normal of every occupied voxel.
   Voxels voxels(const CloudView& cloud, const VoxelsOptions& options = {},
                 Timeout timeout = {}) const;
