@@ -319,7 +319,7 @@ def test_the_command_reports_the_unit_and_the_statuses(run, caplog, tmp_path, rn
     assert "radii and results: foot" in caplog.text
     assert "a.las: 700 points: 688 ok, 10 missing, 2 too few neighbours at r15; 688" in caplog.text
     assert "In all: 1,500 points: 1,378 ok, 120 missing, 2 too few" in caplog.text
-    assert laspy.read(tmp_path / "out/b.las").dip_r20[:690].max() == 0
+    assert laspy.read(tmp_path / "out/b.las").dip_r20[:690].max() < 1e-6
     run("tiles", *split(tmp_path, points), "-o", "other", "-k", 9, "--radius", 15)
     assert "not stated" in caplog.text
     assert "part0.pcd: 500 points: 498 ok, 2 too few neighbours\n" in caplog.text

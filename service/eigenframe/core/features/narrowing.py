@@ -31,7 +31,7 @@ def has_every_neighbour(fit: Fit, space: Workspace) -> bool:
     for index in range(fit.candidates):
         inside = distances_to(position_of(space.candidates, index), queries) < fit.limit
         count += convert(inside, np.int32)
-    return bits(convert(count, np.float64) < fit.size) == 0
+    return not bits(convert(count, np.float64) < fit.size)
 
 
 @inline

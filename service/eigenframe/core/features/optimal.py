@@ -88,7 +88,7 @@ def _list_in_order(space: Workspace, sorting: Sorting, queries: Vector, fit: Fit
     listed = min(int(largest(fit.size)), count)
     for rank in range(listed):
         for lane in range(LANES):
-            position = position_of(candidates, np.int64(peek(keys, (rank, lane))) & _INDEX_BITS)
+            position = position_of(candidates, int(peek(keys, (rank, lane))) & _INDEX_BITS)
             for axis in range(3):
                 poke(neighbours, (rank, axis, lane), position[axis])
     return listed

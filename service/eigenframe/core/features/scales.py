@@ -86,7 +86,8 @@ def fit_scales(
 
 def _scales_of(points: Points, options: FeaturesOptions) -> _Scales:
     counts = [options.largest_k] if options.optimal else options.k or [0]
-    limits = [neighbourhood(points, None, radius).limit for radius in options.radius or [None]]
+    radii = options.radius or [np.inf]
+    limits = [neighbourhood(points, None, radius).limit for radius in radii]
     k, limit = np.broadcast_arrays(counts, limits)
     largest_first = np.lexsort((-limit, -k))
     choices = np.unique(options.k or ()) if options.optimal else ()
