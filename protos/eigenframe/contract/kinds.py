@@ -199,7 +199,7 @@ def is_list(value: object) -> bool:
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if not np.isscalar(value) or value not in choices:
+    if not (isinstance(value, (str, int)) or np.isscalar(value)) or value not in choices:
         raise InvalidInput(f"{name} must be one of {list(choices)}, got {value!r}")
 
 

@@ -46,16 +46,18 @@ def component_count(options: FitOptions, samples: int, width: int) -> int:
 
 def scaling_of(summary: Summary, options: FitOptions, rounding: float) -> Scaling:
     size, centre, squares, _ = summary
-    require_finite(squares.sum())
+    total = float(squares.sum())
+    require_finite(total)
     divisor = size - options.ddof
     if divisor <= _WEIGHT_ROUNDING * size:
         raise InvalidInput(
             f"weights count repeats of a sample, and these sum to {size:g}, which must exceed "
             f"ddof={options.ddof}; scale them up, or pass ddof=0"
         )
+    require_finite(total / divisor)
     error = storage_error(centre, squares, size, rounding)
     if not options.standardize:
-        return Scaling(divisor, np.ones(len(centre)), None, error, float(squares.sum() / divisor))
+        return Scaling(divisor, np.ones(len(centre)), None, error, total / divisor)
     if (lost := underflows(centre, squares / divisor)).any():
         raise InvalidInput(
             f"variable {lost.argmax()} is too small to standardize: its squares underflow "
@@ -77,6 +79,7 @@ def model_of(
 ) -> Model:
     variances = pairs.values / scaling.divisor
     kept = _kept_count(variances, scaling.total_variance, options.variance)
+    factors = scaling.factors
     return Model(
         mean=summary.centre.copy(),
         scale=scaling.scale,
@@ -88,7 +91,8 @@ def model_of(
         dropped=counts.dropped,
         whiten=options.whiten,
         samples=options.samples,
-        constant_columns=np.flatnonzero([] if scaling.factors is None else scaling.factors == 0),
+        constant_columns=np.empty(0, np.int64) if factors is None else np.flatnonzero(factors == 0),
+        _from_solver=True,
     )
 
 
