@@ -44,6 +44,7 @@ MAY_IMPORT = {
         "pyarrow",
         "python_calamine",
         "pye57",
+        "trimesh",
         "rosbags",
         "mcap",
     },

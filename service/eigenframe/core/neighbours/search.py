@@ -108,18 +108,18 @@ def sum_neighbours(
                 count = ranked = drop_outgrown(candidates, count, queries, limit, k)
         elif is_full:
             # With no k the limits never shrink, so these candidates can be summed already.
-            _sum(space, count, limit, 0, precise)
+            sum_candidates(space, count, limit, 0, precise)
             count = 0
 
     if k > 0:
         _rank(space, ranked, count, flush=True)
         limit = kth_distance(space.nearest, k)
-    _sum(space, count, limit, k, precise)
+    sum_candidates(space, count, limit, k, precise)
     return limit, count
 
 
 @inline
-def _sum(space: Workspace, count: int, limit: Lanes, k: int, precise: bool) -> None:
+def sum_candidates(space: Workspace, count: int, limit: Lanes, k: int, precise: bool) -> None:
     """Add the neighbours among the first `count` candidates to `space.sums`."""
     sums, candidates, packet = space.sums, space.candidates, space.packet
     if k == 0:

@@ -1,9 +1,9 @@
-"""Outputs that follow from a fit's eigenvalues or normal, by CloudCompare's definitions.
+"""Outputs that follow from a fit's eigenvalues or normal.
 
 A new output needs a formula here, under the name of its field in `Normals`.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,9 @@ _LEAST_SHARE = np.float32(1e-30)
 _TWO_IN_THREE = 1.14
 """-ln(1 - 0.68): 68% of squared Gaussian errors in 2D are under this many times their mean."""
 _RIGHT_ANGLE = np.float32(np.pi / 2)
+_LEVEL = 1e-6
+"""A plane whose unit normal leans less than this is level, and has no way down."""
+_FULL_TURN = 360
 
 
 class _Piece(NamedTuple):
@@ -58,6 +61,24 @@ def _uncertainty(piece: _Piece) -> Array:
     return error
 
 
+def _lean(piece: _Piece) -> Array:
+    """The horizontal length of each normal."""
+    x, y, _ = piece.normals.T
+    lean: Array = np.sqrt(x * x + y * y)
+    return lean
+
+
+def _dip_direction(piece: _Piece) -> Array:
+    """The bearing of the normal that points upward, whichever way this one faces."""
+    x, y, z = piece.normals.T
+    upward = np.where(z < 0, np.float32(-1), np.float32(1))
+    # Turning the opposite bearing by a half gives 0 to 360, where this one is -180 to 180.
+    bearing: Array = np.degrees(np.arctan2(-upward * x, -upward * y)) + _FULL_TURN / 2
+    bearing[(bearing < 0) | (bearing >= _FULL_TURN)] = 0
+    bearing[_lean(piece) < _LEVEL] = np.nan
+    return bearing
+
+
 _OF_EIGENVALUES: dict[str, Callable[[_Piece], Array]] = {
     "linearity": lambda p: (p.l1 - p.l2) / p.l1,
     "planarity": lambda p: (p.l2 - p.l3) / p.l1,
@@ -71,6 +92,9 @@ _OF_EIGENVALUES: dict[str, Callable[[_Piece], Array]] = {
 _FORMULAS: dict[str, Callable[[_Piece], Array]] = {
     **_OF_EIGENVALUES,
     "verticality": lambda p: 1 - np.abs(p.normals[:, 2]),
+    "dip": lambda p: np.degrees(np.arctan2(_lean(p), np.abs(p.normals[:, 2]))),
+    "dip_direction": _dip_direction,
+    "slope": lambda p: 100 * _lean(p) / np.abs(p.normals[:, 2]),
 }
 
 
@@ -93,11 +117,20 @@ def derive(
         name: np.empty((len(normals), *declared[name].shape), declared[name].dtype)
         for name in outputs
     }
+    derive_into(derived, normals, eigenvalues, size)
+    return derived
+
+
+def derive_into(
+    derived: Mapping[str, Array], normals: Array, eigenvalues: Array, size: Array
+) -> None:
+    """`derive`, into an array for each output."""
 
     def derive_piece(span: tuple[int, int]) -> None:
         rows = slice(*span)
         l1, l2, l3 = eigenvalues[rows].T.copy()
-        l1[np.flatnonzero(size[rows] < PLANE_POINTS)] = np.nan
+        if len(eigenvalues):
+            l1[np.flatnonzero(size[rows] < PLANE_POINTS)] = np.nan
         piece = _Piece(l1, l2, l3, normals[rows], size[rows])
         with np.errstate(all="ignore"):
             for name, out in derived.items():
@@ -107,7 +140,6 @@ def derive(
                     out[rows] = _FORMULAS[name](piece)
 
     parallel_map(derive_piece, spans(len(normals), _PIECE_POINTS))
-    return derived
 
 
 @kernel
