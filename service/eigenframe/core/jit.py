@@ -46,7 +46,7 @@ def routine(function: Function) -> Function:
 def _explain_the_wait() -> None:
     folder = writable_folder()
     _log.warning(
-        "Compiling kernels for this CPU, which can take half a minute. %s",
+        "Compiling kernels for this CPU, which can take a minute. %s",
         f"This happens once: they are kept in {folder.parent}."
         if folder
         else "Set EIGENFRAME_CACHE_DIR to a writable folder to keep them.",
