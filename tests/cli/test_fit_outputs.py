@@ -121,3 +121,17 @@ def test_a_plot_is_written_in_the_format_of_its_name(run, frame, tmp_path):
     with Image.open("a.jpg") as image:
         assert image.format == "JPEG"
     assert b"<svg" in (tmp_path / "b.svg").read_bytes()
+
+
+def test_a_plots_option_with_no_such_plot_is_refused(run, frame):
+    assert "--score-plot" in run("fit", "t.csv", "--names", "name", status=1).err
+
+
+def test_a_gross_outlier_leaves_the_ticks_legible(run, frame, figures):
+    frame.iloc[0] *= 1000
+    run("fit", "t.csv", "-k", 2, "--save-model", "m.npz")
+    frame.to_csv("u.csv")
+    run("fit", "u.csv", "--model", "m.npz", "--outlier-plot", "a.png")
+    axes = figures.pop().axes[0]
+    assert axes.get_xscale() == "symlog"
+    assert not any("$" in label.get_text() for label in axes.get_xticklabels())

@@ -214,3 +214,8 @@ def test_the_command_names_scales_apart_and_replaces_earlier_ones(
     assert {"normal_x", "slope_r0p5", "neighbour_count_r0p5", "feature_status_r0p5"} <= set(names)
     if suffix == "laz":
         assert_array_equal(laspy.read(first).dip_k10, expected.dip[:, 0])
+
+
+def test_dip_is_refused_where_the_call_states_another_up(embedded, rng):
+    with pytest.raises(InvalidInput, match="takes \\+z for up"):
+        embedded.normals(rng.random((50, 3)), k=9, up=(0, 1, 0), outputs=["dip"])

@@ -114,3 +114,12 @@ def test_a_version_2_model_has_its_limits(embedded):
     fresh = embedded.fit(np.c_[steps**0.5, np.cos(steps), steps % 5], 2, ddof=0)
     stored = load_model(FIXTURES / "model-v2.npz")
     assert vars(stored.limits()) == pytest.approx(vars(fresh.limits()))
+
+
+def test_limits_after_imputation_suit_complete_samples(embedded, rng):
+    X = rng.normal(size=(6000, 3)) @ rng.normal(size=(3, 50)) + rng.normal(0, 0.3, (6000, 50))
+    gappy, new = np.where(rng.random((2000, 50)) < 0.3, np.nan, X[:2000]), X[2000:]
+    model = embedded.fit(gappy, 3, missing="impute")
+    assert (
+        0.02 < np.mean(embedded.project(model, new).residual > model.limits(0.95).residual) < 0.08
+    )

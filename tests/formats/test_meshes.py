@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenframe.client import FileError, Status, TooLarge
 from eigenframe.formats import read_cloud, read_frames, write_cloud
+from eigenframe.formats.frames import scan_files
 from support.meshes import CORNERS, MESHES, TRIANGLES, gltf, gltf_tree, lines
 from support.oracle import UTM, degrees_between
 from support.small_files import POINTS, PTX
@@ -159,3 +160,10 @@ def test_default_normals_of_a_ptx_scan_face_the_scanner(run, tmp_path, rng):
     assert_array_equal(fields["normal_status"] == Status.MISSING, ~floor.any(axis=1))
     assert np.nanmin(normals[:, 2]) > 0
     assert np.median(degrees_between(normals, (0, 0, 1))) < 1
+
+
+def test_a_folder_of_meshes_passes_over_their_buffers_and_notes(tmp_path):
+    (tmp_path / "scene.gltf").write_text('{"buffers": [{"uri": "scene.bin"}]}')
+    (tmp_path / "scene.bin").write_bytes(bytes(48))
+    (tmp_path / "readme.txt").write_text("A scene")
+    assert scan_files(tmp_path) == [tmp_path / "scene.gltf"]

@@ -205,6 +205,13 @@ def test_a_row_of_totals_below_the_variables_asks(turned):
     with pytest.raises(FileError, match="--label 'Total' or --label none"):
         turned(text)
     assert_is_the_table(turned(text, labels=["Total"]))
+    with pytest.raises(FileError, match="--label 'Total'"):
+        turned(text, labels=["length"])
+
+
+def test_years_that_name_the_samples_never_become_a_variable(turned):
+    table = turned(",2001,2002,2003\na,1.5,2.5,4\nb,3,1.5,2\nMean,7,1.5,3\n", labels=[])
+    assert table.columns == ("a", "b", "Mean")
 
 
 def test_a_fault_in_a_turned_table_is_named(turned):

@@ -57,3 +57,9 @@ def test_what_has_no_effect_is_named(caplog):
 def test_refusals(parameters, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         settings(**parameters)
+
+
+def test_a_parameter_overrules_the_environment(monkeypatch):
+    monkeypatch.setenv("EIGENFRAME_SERVER", "127.0.0.1:1")
+    assert settings().connection.server == "127.0.0.1:1"
+    assert settings(server="127.0.0.1:2").connection.server == "127.0.0.1:2"

@@ -50,6 +50,8 @@ def axes(
     if options.trim:
         raise InvalidInput("trim cannot be used when files are merged")
     if is_dask_array(source):
+        if reading.keep:
+            raise InvalidInput("keep is for files; filter a Dask array before the call")
         check_cloud_shape(source.shape)  # A short block of a wide array would look transposed.
         source = source[..., :3]
         folding = _over_array(source, partial(Cloud, keep_zeros=reading.keep_zeros), scheduler)

@@ -1,6 +1,7 @@
 """The ROS node's settings, from its flags and its parameters."""
 
 import logging
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +14,7 @@ from eigenframe.contract.analyses import declared_analyses
 from eigenframe.contract.options import Option
 from eigenframe.ros.outputs import OUTPUTS
 from eigenframe.ros.sensor import Source
+from eigenframe.server.settings import variable_of
 
 _log = logging.getLogger(__name__)
 _DEFAULT_ANALYSES = "normals,axes"
@@ -43,6 +45,7 @@ def add_flags(parser: ArgumentParser) -> None:
     meaning = f"seconds that a frame waits for TF or CameraInfo (default: {Source.wait})"
     add("--wait", type=float, metavar="S", help=meaning)
     shared.add_server_argument(parser)
+    parser.set_defaults(**dict.fromkeys(_CONNECTION))
     for analysis in OUTPUTS:
         flags.add_flags(parser, analysis, _FOR_ONE_CLOUD, _DEFAULTS.get(analysis, {}))
         parser.set_defaults(**dict.fromkeys(_options(analysis)))
@@ -54,6 +57,8 @@ def settled(arguments: Namespace, parameters: Mapping[str, Any]) -> Settings:
     for name in ("analyses", *_SOURCE, *_CONNECTION):
         value = getattr(arguments, name)
         value = parameters.get(name) if value is None else value
+        if name in _CONNECTION and value in (None, ""):
+            value = os.environ.get(variable_of(name))
         if value not in (None, ""):  # Launch files write "" for a value that is not set.
             own[name] = _as_number(value) if name in _NUMBERS else value
     names = _as_names(own.get("analyses", _DEFAULT_ANALYSES))

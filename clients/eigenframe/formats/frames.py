@@ -1,6 +1,7 @@
 """Sequences of clouds: a bag, a folder of scans, the scans of an E57 file, or a single file."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -143,13 +144,15 @@ def scan_files(folder: Path, reading: Reading | None = None) -> list[Path]:
     """Text files beside scans of another kind are their poses, times or calibration.
 
     Images beside them are pictures, unless there are intrinsics to read them by. Meshes
-    beside them are models.
+    beside them are models, and a `.bin` that a glTF file names is its buffer.
     """
     shown = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
+    scenes = b"".join(path.read_bytes() for path in shown if path.suffix.lower() == ".gltf")
+    shown = [path for path in shown if not _is_buffer(path, scenes)]
     notes = (".txt", ".csv", ".tsv")
     meshes = tuple(MESH_READERS)
     clouds = [suffix for suffix in READERS if suffix not in (*notes, *meshes, *DEPTH_SUFFIXES)]
-    kinds = clouds, BAG_SUFFIXES, TEXT_SUFFIXES, meshes, DEPTH_SUFFIXES
+    kinds = clouds, BAG_SUFFIXES, meshes, TEXT_SUFFIXES, DEPTH_SUFFIXES
     has_intrinsics = reading is not None and reading.intrinsics is not None
     for suffixes in (DEPTH_SUFFIXES, *kinds) if has_intrinsics else kinds:
         if files := [path for path in shown if path.suffix.lower() in suffixes]:
@@ -157,6 +160,10 @@ def scan_files(folder: Path, reading: Reading | None = None) -> list[Path]:
                 _log.warning("%s: reading its scans; name a bag in it to read that", folder)
             return sorted(files, key=natural_order)
     raise FileError("the folder holds no cloud files")
+
+
+def _is_buffer(path: Path, scenes: bytes) -> bool:
+    return path.suffix.lower() == ".bin" and os.fsencode(f'"{path.name}"') in scenes
 
 
 def _bag(path: Path, reading: Reading) -> Recording:

@@ -76,9 +76,12 @@ def limits_of(model: "Model", confidence: float, fitted: bool) -> Limits:
         )
     # Turns the model's variances into sums of squares over `size` samples.
     divisor = (model.total_weight - model.ddof) * size / model.total_weight
+    discarded = divisor * model.discarded_norms
+    if not fitted:  # A filled-in value has no noise, which every value of a new sample has.
+        discarded /= 1 - model.imputed / (model.count * len(model.mean))
     with needs_extra("tables", "Finding a model's limits"):
         leverage = float(_leverage(np.array(confidence), model.rank, size, fitted))
-        residual = _residual_limit(model, divisor * model.discarded_norms, size, confidence, fitted)
+        residual = _residual_limit(model, discarded, size, confidence, fitted)
     return Limits(t_squared=divisor * leverage, residual=residual, confidence=confidence)
 
 

@@ -24,6 +24,11 @@ _TABLES = {
     "reconstruct": "the table as the kept components give it back",
     "contributions": "each variable's part in each row's T-squared and squared residual",
 }
+_PLOT_OPTIONS = {
+    "pcs": ("score_plot", "biplot", "loadings_plot"),
+    "names": ("score_plot", "biplot", "outlier_plot"),
+    "color": ("score_plot", "biplot", "outlier_plot"),
+}
 _PLOTS = {
     "scree": "the variances",
     "score_plot": "two scores",
@@ -200,6 +205,7 @@ def _covariance(fit: Callable[..., Model], model: Model, options: dict[str, Any]
 
 
 def _check_outputs(arguments: Namespace) -> None:
+    from eigenframe.contract import InvalidInput
     from eigenframe.formats.frames import is_sequence, scan_files
     from eigenframe.formats.outputs import PLOT_SUFFIXES, Inputs, check_output
 
@@ -207,6 +213,10 @@ def _check_outputs(arguments: Namespace) -> None:
     suffixes |= dict.fromkeys(_TABLES, (".csv", ".tsv", ".txt"))
     suffixes |= dict.fromkeys(_PLOTS, PLOT_SUFFIXES)
     outputs = {name: path for name in suffixes if (path := getattr(arguments, name))}
+    for option, plots in _PLOT_OPTIONS.items():
+        if getattr(arguments, option) and not outputs.keys() & set(plots):
+            choices = ", ".join(f"--{plot.replace('_', '-')}" for plot in plots)
+            raise InvalidInput(f"--{option} is for a plot; give one of {choices}")
     in_folders = [
         file
         for path in arguments.tables

@@ -37,7 +37,11 @@ def run(arguments: Namespace) -> int:
             check_one_system(zip((arguments.file, arguments.queries), systems, strict=True))
         result = client.analyse(cloud, options)
         notice.check(result)
-        written = cloud if queries is None else queries
+        written = cloud
+        if queries is not None:
+            written = replace(
+                queries, stamp=cloud.stamp, frame_id=cloud.frame_id, sequence=cloud.sequence
+            )
         fields = with_results(written.fields, arrays_of(result))
         return replace(written, fields=fields), describe_normals(result)
 

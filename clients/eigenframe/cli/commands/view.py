@@ -119,5 +119,7 @@ def _picture(client: Client, cloud: Cloud, last: Picture | None, arguments: Name
     if arguments.voxels is not None:
         picture.voxels = client.voxels(cloud, arguments.voxels, outputs=["covariances"])
     if arguments.localizability:
-        picture.localizability = client.localizability(cloud, threshold=arguments.threshold)
+        picture.localizability = client.localizability(
+            cloud, threshold=arguments.threshold, viewpoint=arguments.viewpoint
+        )
     return picture

@@ -12,7 +12,7 @@ from eigenframe.formats.npy import map_array
 from eigenframe.formats.tables.columns import ColumnTable
 from eigenframe.formats.tables.parquet import PARQUET_SUFFIXES, ParquetTable
 from eigenframe.formats.tables.text import Text, TextTable
-from eigenframe.formats.tables.turning import turned_parquet, turned_text
+from eigenframe.formats.tables.turning import HasRole, turned_parquet, turned_text
 from eigenframe.formats.tables.workbooks import WORKBOOK_SUFFIXES, sheet_as_text
 
 
@@ -50,9 +50,8 @@ def open_table(
     header: bool | None,
     sheet: str | None,
     is_turned: bool,
-    has_stated_roles: bool,
+    has_role: HasRole,
 ) -> Source:
-    """`has_stated_roles` says that the user has named the labels or the variables."""
     suffix = path.suffix.lower()
     if suffix in (*PART_READERS, *BAG_SUFFIXES, ".e57"):
         raise FileError("this is a point cloud, not a table; `eigenframe axes` gives its PCA")
@@ -69,4 +68,4 @@ def open_table(
             return sheet_as_text(path, sheet, decimal)
         return Text(as_utf8(path.read_bytes(), encoding), decimal=decimal)
 
-    return turned_text(text(), header, has_stated_roles) if is_turned else TextTable(text(), header)
+    return turned_text(text(), header, has_role) if is_turned else TextTable(text(), header)

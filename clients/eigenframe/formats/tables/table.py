@@ -96,6 +96,13 @@ def read_table(
     """
     check_choice("samples", samples, SAMPLES)
     is_turned = samples == "columns"
+
+    def has_role(name: str, number: int) -> bool:
+        if columns is not None or (labels is not None and not labels):
+            return True
+        named = {str(label).casefold() for label in labels or []}
+        return bool(named & {name.casefold(), str(number)})
+
     with blaming(f"{path}, {_TURNED}" if is_turned else Path(path)):
         source = open_table(
             Path(path),
@@ -104,11 +111,11 @@ def read_table(
             header=header,
             sheet=sheet,
             is_turned=is_turned,
-            has_stated_roles=labels is not None or columns is not None,
+            has_role=has_role,
         )
         names = unique_names(source.header, source.width)
         stated_labels = find_columns(labels or [], names)
-        if labels is None or labels:
+        if labels is None or labels or is_turned:
             stated_labels = list(dict.fromkeys([*source.stated_labels, *stated_labels]))
         weighing = find_columns([weights] if weights else [], names)
         taken = {*stated_labels, *weighing}

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from eigenframe.contract import FileError
 from eigenframe.formats.delimited.layout import Row, find_layout, split_rows, usual_width
@@ -14,16 +14,19 @@ from eigenframe.formats.tables.text import Text, TextTable, decoded, head_of
 
 _MEASURED_ROWS = 200
 
+HasRole = Callable[[str, int], bool]
+"""Whether the user has said what the row with this name and number is."""
 
-def turned_text(source: Text, header: bool | None, has_stated_roles: bool) -> TextTable:
+
+def turned_text(source: Text, header: bool | None, has_role: HasRole) -> TextTable:
     separator, _ = split_rows(decoded(head_of(source.text)), source.separator)
     rows, skipped = _rows_of(source.text.decode(), separator)
-    if SUMMARY_NAMES.fullmatch(name := rows[-1][0]) and not has_stated_roles:
+    if SUMMARY_NAMES.fullmatch(name := rows[-1][0]) and not has_role(name, len(rows)):
         raise FileError(
             f"the file's last row, {name!r}, may sum up the variables rather than be one; say "
             f"which with --label {name!r} or --label none"
         )
-    has_sample_names = _names_the_samples(rows, separator, has_stated_roles)
+    has_sample_names = _names_the_samples(rows, separator, has_role(rows[0][0], 1))
     table = TextTable(Text.of(zip(*rows, strict=True), separator, source.decimal), header)
     table.notes += [f"the file's line {line} is skipped as a title or remark" for line in skipped]
     if has_sample_names:
@@ -85,7 +88,7 @@ def _is_prose(row: Sequence[str], width: int) -> bool:
     return is_alone or 2 * len(row) <= width or bool(COMMENT.match(row[0]) and len(row) != width)
 
 
-def _names_the_samples(rows: list[list[str]], separator: str, has_stated_roles: bool) -> bool:
+def _names_the_samples(rows: list[list[str]], separator: str, has_role: bool) -> bool:
     """Whether the first row does. Names that are numbers, as years are, could be a variable."""
     if not any(map(is_number, rows[0][1:])):
         return True
@@ -94,7 +97,7 @@ def _names_the_samples(rows: list[list[str]], separator: str, has_stated_roles: 
     try:
         return layout.names is not None or is_header(layout)
     except FileError:
-        if has_stated_roles:
+        if has_role:
             return False
         raise FileError(
             "the file's first row is unlike those below it, and may name the samples; say which "

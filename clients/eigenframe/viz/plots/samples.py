@@ -94,6 +94,8 @@ def outliers(path: Path, projection: Projection, limits: Limits, marking: Markin
     for axis, title, bound, values in zip("xy", titles, bounds, points.T, strict=True):
         if 0 < _LINEAR_LIMITS * bound < np.nanmax(values):
             getattr(axes, f"set_{axis}scale")("symlog", linthresh=bound)
+            # This scale's own labels are TeX, which we never parse.
+            getattr(axes, f"{axis}axis").set_major_formatter("{x:g}")
             title += ", logarithmic past the limit"
         axes.set(**{f"{axis}label": title})
     axes.margins(0.08)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenframe.contract.arrays import Array
-from eigenframe.contract.cloud import Cloud, as_cloud
+from eigenframe.contract.cloud import as_cloud
 from eigenframe.contract.errors import InvalidInput
 from eigenframe.contract.kinds import Count, Names, Points, Positive
 from eigenframe.contract.open3d_clouds import for_registration
@@ -99,13 +99,13 @@ ATTITUDES = ("dip", "dip_direction", "slope")
 """The outputs that take z for up and y for north."""
 
 
-def require_z_up(outputs: Sequence[str], cloud: Cloud) -> None:
-    """Refuse to measure from the horizontal in a cloud which states that it lies otherwise."""
-    if cloud.up is None or not (cloud.up[:2].any() or cloud.up[2] < 0):
+def require_z_up(outputs: Sequence[str], up: Array | None) -> None:
+    """Refuse to measure from the horizontal where it is stated to lie otherwise."""
+    if up is None or not (up[:2].any() or up[2] < 0):
         return
     for name in set(outputs) & set(ATTITUDES):
         raise InvalidInput(
-            f"{name} takes +z for up, but this cloud's up is {cloud.up.round(3).tolist()}; "
+            f"{name} takes +z for up, but up is stated as {up.round(3).tolist()}; "
             "reproject or turn it first, as from geocentric coordinates to a map's"
         )
 

@@ -23,7 +23,7 @@ from eigenframe.core.pool import steps
 
 def run(cloud: Cloud, options: FeaturesOptions) -> Features:
     """At each scale, what `normals` gives with that k or radius."""
-    require_z_up(options.outputs, cloud)
+    require_z_up(options.outputs, cloud.up)
     points = usable_points(cloud)
     is_planar = is_planar_scan(cloud)
     arrays = _arrays_needed(options) | ({"direction"} if is_planar else set())

@@ -1,6 +1,7 @@
 """Filling a matrix's gaps: from the rest of it for a fit, and from a model for a projection."""
 
 from collections.abc import Callable, Iterator
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,9 @@ def _fill(filled: Filled, observed: Array, given: Array | None, options: FitOpti
     most = most_rank((len(rows), len(varying)), options)
     if most < 1:
         return filled
-    _check_size(len(varying), most if options.components else 1)
+    if not options.components:  # The search for a rank must stay within the limit too.
+        most = max(min(most, isqrt(_MOST_MOMENTS // len(varying))), 1)
+    _check_size(len(varying), most)
 
     unit = np.sqrt(variances[varying] if options.standardize else variances.max())
     values = rows.take(varying, axis=1)

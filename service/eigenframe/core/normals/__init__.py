@@ -27,7 +27,7 @@ from eigenframe.core.normals.problem import set_up
 
 def run(cloud: Cloud, options: NormalsOptions) -> Normals:
     """Each normal is the axis of least variance of the points around it, as in Hoppe et al."""
-    require_z_up(options.outputs, cloud)
+    require_z_up(options.outputs, cloud.up if options.up is None else options.up)
     if uses_pixels(cloud, options):
         planes, orientation, used = fit_organised(cloud, options)
         return _result(cloud, used, orientation, _derive_outputs(options, planes))

@@ -52,7 +52,7 @@ def summarise(
     if weights is None and centre is None and with_scatter:
         if rows.shape[1] == 3:
             _, mean, scatter = moments_of_triples(rows)
-            return Summary(len(rows), mean, np.diagonal(scatter), scatter)
+            return Summary(len(rows), mean, np.diagonal(scatter).copy(), scatter)
         if is_small(rows):
             return _of_small(rows)
     size = float(len(rows) if weights is None else weights.sum())
