@@ -12,15 +12,19 @@ override EIGENFRAME_TEST_DATA := $(abspath $(EIGENFRAME_TEST_DATA))
 export EIGENFRAME_TEST_DATA
 endif
 
-.PHONY: demo test fuzz soak image-test arm-test lint bench train stubs pins
+.PHONY: demo test test-packages fuzz soak image-test arm-test lint bench train stubs pins
 
 demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
 	$(BIN)/eigenframe demo
 
-test: .venv/group-test
+# Kernels are compiled first, or both workers would compile each of them.
+test: .venv/group-test test-packages
+	$(BIN)/python -c "from eigenframe.core.warm_up import warm_up; warm_up()"
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-packages:
 	@sh scripts/system-packages.sh "the tests of the viewer, ROS 1, C++ and PCL" $(DRAWING) $(TESTING)
-	$(BIN)/pytest $(ARGS)
 
 fuzz: .venv/group-test
 	cd tests && ../$(BIN)/python -m tools.fuzz $(or $(MINUTES),5) $(or $(SEED),$$$$)

@@ -142,9 +142,9 @@ def test_a_signals_error_comes_out_of_a_long_kernel_and_leaks_nothing():
         import tracemalloc
         from eigenframe.client import Client
         from eigenframe.core import recycling
-        from eigenframe.core.poses import batch
+        from eigenframe.core.poses import boxes
 
-        def interrupt_soon(*arguments, stoppable=batch.stoppable):
+        def interrupt_soon(*arguments, stoppable=boxes.stoppable):
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.01)
             stoppable(*arguments)
 
@@ -152,7 +152,7 @@ def test_a_signals_error_comes_out_of_a_long_kernel_and_leaks_nothing():
         ball /= np.linalg.norm(ball, axis=1, keepdims=True)
         Client().axes(ball[:99], box="tight")
         signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-        batch.stoppable = interrupt_soon
+        boxes.stoppable = interrupt_soon
         tracemalloc.start()
         try:
             Client().axes(ball, box="tight")

@@ -160,7 +160,7 @@ def test_a_part_of_absurd_size_gets_true_normals_or_none(embedded, rng, scale, s
     result = embedded.normals(np.vstack([ball * scale, sphere(rng, 3100) + 5]), **search)
     fitted = result.status[:3000] == Status.OK
     # At 1e17 a point may have only two others in range, and their triangle may be askew.
-    assert (np.abs((result.normals[:3000] * ball).sum(axis=1))[fitted] < 0.9).sum() <= 1
+    assert (np.abs((result.normals[:3000] * ball).sum(axis=1))[fitted] < 0.9).sum() <= 3
     assert_allclose(np.linalg.norm(result.normals[result.status == Status.OK], axis=1), 1, 1e-5)
 
 

@@ -176,13 +176,13 @@ def test_refusals(embedded, options, cause):
         embedded.features(np.eye(3), **options)
 
 
-def test_a_stream_and_a_chunked_call_give_the_same_bits(embedded, remote, rng, monkeypatch):
+def test_a_stream_and_a_chunked_call_give_the_same_bits(embedded, plain, rng, monkeypatch):
     points = rings_on_ground(rng)[:3000]
     options = {"radius": np.array([0.5, 2]), "outputs": ["eigenvalues", "dip"]}
     expected = embedded.features(points, **options)
-    (frame,) = remote.stream([points], features=options)
-    monkeypatch.setattr("eigenframe.client.remote._CHUNKED_POINTS", 0)
-    for result in (frame.features, remote.features(points, **options)):
+    (frame,) = plain.stream([points], features=options)
+    monkeypatch.setattr("eigenframe.wire.chunked._MOST_POINTS_WHOLE", 0)
+    for result in (frame.features, plain.features(points, **options)):
         assert (result.scales, result.planarity) == (("r0p5", "r2"), None)
         assert_array_equal(result.eigenvalues, expected.eigenvalues)
 

@@ -128,10 +128,10 @@ def test_stored_normals_travel_with_each_frame(ef, room):
         ef.stream([points], localizability={"normals": normals})
 
 
-def test_a_cloud_that_is_sent_in_chunks_brings_its_normals(remote, rng, monkeypatch):
-    monkeypatch.setattr("eigenframe.client.remote._CHUNKED_POINTS", 100)
+def test_a_cloud_that_is_sent_in_chunks_brings_its_normals(plain, rng, monkeypatch):
+    monkeypatch.setattr("eigenframe.wire.chunked._MOST_POINTS_WHOLE", 100)
     points, normals = rng.random((500, 3)), sphere(rng, 500)
-    result = remote.localizability(points, normals=normals, outputs=["contributions"])
+    result = plain.localizability(points, normals=normals, outputs=["contributions"])
     assert_same_matrix(result.information, hessian(points, normals, 0))
     assert result.contributions.shape == (500, 6)
 
