@@ -220,7 +220,7 @@ class _Job:
             up=ups[0] if all(up is not None for up in ups) else None,
             keep_zeros=True,
         )
-        require_z_up(asked.outputs, sample)
+        require_z_up(asked.outputs, sample.up)
         cut, options, has_guessed_signs = make_plan(sample, stride, self.tile_points, asked)
         if has_guessed_signs and not all(map(_states_its_sensor, used)):
             _log.warning(GUESSED_SIGNS)
