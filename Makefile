@@ -18,8 +18,9 @@ demo: .venv/product
 	@sh scripts/system-packages.sh "the picture" $(DRAWING)
 	$(BIN)/eigenframe demo
 
-# Kernels are compiled first, or both workers would compile each of them.
+# Kernels and bytecode are compiled first, or many of the tests' processes would do so again.
 test: .venv/group-test test-packages
+	$(BIN)/python -m compileall -q clients service protos
 	$(BIN)/python -c "from eigenframe.core.warm_up import warm_up; warm_up()"
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 

@@ -21,7 +21,7 @@ x-server: &server
     test: [CMD, eigenframe, health]
     interval: 10s
     timeout: 5s
-    start_period: 90s # A CPU other than the builder's compiles first.
+    start_period: 300s # A CPU other than the builder's compiles first.
   cpus: ${EIGENFRAME_CPUS:-2}
   mem_limit: ${EIGENFRAME_MEMORY:-16g}
   restart: unless-stopped

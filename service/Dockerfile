@@ -35,6 +35,6 @@ COPY --from=server-build /opt/eigenframe /opt/eigenframe
 USER 10001:10001
 ENV EIGENFRAME_LISTEN=0.0.0.0:50051
 EXPOSE 50051
-HEALTHCHECK --interval=10s --timeout=5s --start-period=90s CMD ["eigenframe", "health"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=300s CMD ["eigenframe", "health"]
 ENTRYPOINT ["eigenframe"]
 CMD ["serve"]

@@ -140,7 +140,7 @@ def test_dip_its_direction_and_slope(ef, rng, dip, bearing):
     for result in (
         ef.features(points, k=[60, 90], outputs=ATTITUDES),
         ef.normals(points, k=60, outputs=ATTITUDES, up=(0, 0, 1)),
-        ef.normals(points, k=60, outputs=ATTITUDES, up=(0, 0, -1)),
+        ef.normals(points, k=60, outputs=ATTITUDES, viewpoint=(0, 0, -1e9)),
     ):
         assert_allclose(result.dip, dip, atol=1e-3)
         assert_allclose(result.slope, 100 * np.tan(np.radians(dip)), rtol=2e-3, atol=1e-9)

@@ -22,7 +22,7 @@ np.savez("result.npz", normals=result.normals, counts=result.neighbour_count, pa
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 runs narrower code")
-@pytest.mark.parametrize("bits", [128, 256])
+@pytest.mark.parametrize("bits", [pytest.param(128, marks=pytest.mark.slow), 256])
 def test_narrower_registers_give_exact_normals(tmp_path, rng, bits):
     with_ties = lattice(30, 30) + 10
     points = np.vstack([rng.normal(size=(3000, 3)) * (1, 1, 0.2), with_ties]).astype(np.float32)
