@@ -153,6 +153,7 @@ def test_the_first_compile_is_announced_and_happens_once(cli, scan, tmp_path):
     assert (second.stderr, second.stdout) == ("", first.stdout)
 
 
+@pytest.mark.slow
 def test_kernels_for_a_plain_cpu_give_the_same_normals(cli, scan, tmp_path, embedded):
     """Without AVX2 or FMA, and with nowhere to keep the machine code."""
     done = cli(

@@ -38,6 +38,7 @@ def test_each_source_is_seeded_and_the_mixes_are_whole(clouds):
             np.testing.assert_array_equal(simulate(source, 5).points, simulate(source, 5).points)
 
 
+@pytest.mark.slow
 def test_examples_are_made_by_the_products_own_ballots(clouds):
     from eigenframe.core.normals.adaptive.ballot import NORMAL
     from training import examples, images

@@ -149,6 +149,7 @@ def test_a_fault_of_ours_reaches_the_log_and_not_the_caller(monkeypatch, caplog)
     assert "/secret/place" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_kernel_cache_recovers(cli, tmp_path):
     np.save(tmp_path / "a.npy", np.eye(3))
 
