@@ -42,7 +42,7 @@ def sum_in_lanes(offsets, node, anchors, totals):
         part = sums.no_sums_in_part(np.float64)
         for index in range(len(offsets)):
             x, y, z = queries_of_part(offsets[index], lane)
-            part = sums.with_offsets(part, (x, y, z), x < np.inf)
+            part = sums.with_offset(part, (x, y, z), x < np.inf)
         sums.add_part(totals, lane, part)
     sums.add_node(totals, node, load_rows(anchors, 0), splat(1.0) > 0.0)
     _, scatter, _ = sums.moments_from_sums(totals)

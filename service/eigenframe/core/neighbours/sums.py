@@ -16,7 +16,7 @@ from eigenframe.core.neighbours.candidates import (
 from eigenframe.core.simd.lanes import LANES, PART, Lanes, convert, from_ordinals, ordinals
 from eigenframe.core.simd.memory import load_part, store
 from eigenframe.core.simd.vectors import converted, dot, minus
-from eigenframe.core.solver.sums import add_part, no_sums_in_part, with_offsets
+from eigenframe.core.solver.sums import add_part, no_sums_in_part, with_offset
 
 _BLOCK = 64
 """Candidates summed at once: few enough for float32."""
@@ -48,7 +48,7 @@ def _adder(precision: Any, *, counts_ties: bool) -> Callable[[Array, Array, int,
                     inside = distances < limit + convert(ties > 0, np.int32)
                     if counts_ties:
                         ties -= convert(distances == limit, np.int32)
-                    block = with_offsets(block, converted(offset, precision), inside)
+                    block = with_offset(block, converted(offset, precision), inside)
                 add_part(sums, lane, block)
 
     return add

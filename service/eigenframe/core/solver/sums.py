@@ -242,11 +242,11 @@ def _add_to_part(array: Array, at: int, values: Lanes) -> None:
 
 
 @inline
-def with_offsets(sums: Sums, offset: Vector, is_taken: Lanes) -> Sums:
-    """Add a point to each lane that takes it. The count is int32."""
+def with_offset(sums: Sums, offset: Vector, is_taken: Lanes) -> Sums:
+    """Add a point to each lane that takes it."""
     count, first, second = sums
     offset = choose(is_taken, offset, (0.0, 0.0, 0.0))
-    count += convert(is_taken, np.int32)
+    count = where(is_taken, count + 1, count)
     return count, plus(first, offset), add_outer(second, offset, offset)
 
 

@@ -23,7 +23,6 @@ from eigenframe.core.normals.grid.stencils import (
     opposites,
     points_at,
     vectors_at,
-    with_offset,
     with_pixels,
 )
 from eigenframe.core.normals.window.pixels import MARGIN, Pixels, read_row
@@ -43,7 +42,7 @@ from eigenframe.core.solver.packed import (
     scaled_symmetric,
     zero_symmetric,
 )
-from eigenframe.core.solver.sums import Sums, centred
+from eigenframe.core.solver.sums import Sums, centred, with_offset
 
 BLOCK = 8
 """The side of a block of pixels that share their patches."""

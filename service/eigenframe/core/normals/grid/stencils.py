@@ -10,11 +10,11 @@ import numpy as np
 
 from eigenframe.contract import Array
 from eigenframe.core.jit import inline
-from eigenframe.core.simd.lanes import Lanes, convert, minimum, splat
+from eigenframe.core.simd.lanes import Lanes, minimum, splat
 from eigenframe.core.simd.memory import load
-from eigenframe.core.simd.vectors import Vector, choose, dot, minus, plus
-from eigenframe.core.solver.packed import add_outer, zero_symmetric
-from eigenframe.core.solver.sums import Sums
+from eigenframe.core.simd.vectors import Vector, dot, minus, plus
+from eigenframe.core.solver.packed import zero_symmetric
+from eigenframe.core.solver.sums import Sums, with_offset
 
 BORDER = 2
 SIDES = ((0, 1), (1, 0))
@@ -87,18 +87,6 @@ def middle_alone() -> Sums:
     """In float32. The middle is the anchor."""
     zero = splat(np.float32(0))
     return zero + 1.0, (zero, zero, zero), zero_symmetric()
-
-
-@inline
-def with_offset(sums: Sums, offset: Vector, belongs: Lanes) -> Sums:
-    count, first, second = sums
-    zero = splat(np.float32(0))
-    offset = choose(belongs, offset, (zero, zero, zero))
-    return (
-        count + convert(belongs, np.float32),
-        plus(first, offset),
-        add_outer(second, offset, offset),
-    )
 
 
 @inline

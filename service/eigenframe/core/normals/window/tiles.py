@@ -7,6 +7,7 @@ column to each lane.
 import numpy as np
 
 from eigenframe.contract import Array
+from eigenframe.core.claims import Claims, next_piece, share_out
 from eigenframe.core.jit import inline, kernel, routine
 from eigenframe.core.normals.fits import Fits
 from eigenframe.core.normals.orientation import Facing
@@ -25,9 +26,8 @@ from eigenframe.core.normals.window.pixels import MARGIN, Pixels, read_row
 from eigenframe.core.normals.window.sliding import SUMS_SIZE, slide_over_points
 from eigenframe.core.normals.window.strips import Tally, Writer, fit_strip
 from eigenframe.core.points import whole_lanes
-from eigenframe.core.pool import parallel_map, thread_count
 from eigenframe.core.simd.lanes import LANES, splat
-from eigenframe.core.simd.memory import claim, store
+from eigenframe.core.simd.memory import store
 from eigenframe.core.simd.turning import transpose
 from eigenframe.core.simd.vectors import Vector
 from eigenframe.core.stopping import must_stop, stoppable
@@ -39,17 +39,14 @@ def fit_tiles(pixels: Pixels, window: int, facing: Facing, fits: Fits) -> Tally:
     """Fill every row of `fits`, on all the threads."""
     height, width = pixels.height, pixels.width
     layout = layout_of(height, width, window)
-    tiles = tile_count(height, width, layout)
+    tallies: list[Tally] = []
 
-    # A tile takes little longer than a call from Python, so each thread's kernel claims its own.
-    claimed = np.zeros(1, np.int64)
-
-    def fit(_: int) -> Tally:
+    def fit(claims: Claims) -> None:
         scratch = new_scratch(height, width, layout)
         writer = fits, facing, np.empty(1, np.int64), new_staging()
-        return stoppable(_fit_tiles, pixels, layout, (claimed, tiles), writer, scratch)
+        tallies.append(stoppable(_fit_tiles, pixels, layout, claims, writer, scratch))
 
-    tallies = parallel_map(fit, range(min(tiles, thread_count())))
+    share_out(fit, tile_count(height, width, layout), piece=1, least_share=1)
     used, beyond = map(sum, zip(*tallies, strict=True))
     return used, beyond
 
@@ -58,18 +55,16 @@ def fit_tiles(pixels: Pixels, window: int, facing: Facing, fits: Fits) -> Tally:
 def _fit_tiles(
     pixels: Pixels,
     layout: Layout,
-    queue: tuple[Array, int],
+    claims: Claims,
     writer: Writer,
     scratch: Scratch,
     meter: Array,
 ) -> Tally:
-    """`queue` is a count of the tiles that have been claimed, as (1,), and that of all tiles."""
-    claimed, tiles = queue
     used = beyond = 0
-    while True:
-        number = claim(claimed, 0)
-        if number >= tiles:
-            return used, beyond
+    for _ in range(claims.turns):
+        number, stop = next_piece(claims)
+        if number >= stop:
+            break
         tile = tile_at(pixels, layout, number)
         _read(pixels, tile, scratch, meter)
         for left in range(tile.left, tile.right, layout.group):
@@ -83,6 +78,7 @@ def _fit_tiles(
                 beyond += tally[1]
             if must_stop(meter, 0):
                 return used, beyond
+    return used, beyond
 
 
 @routine
